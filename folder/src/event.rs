@@ -1,0 +1,55 @@
+//! What a tracer reports, in the one order in which it happened.
+
+use std::ops::Range;
+
+use crate::facts::{Function, Static};
+
+/// A thread, numbered from 0 in order of creation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ThreadId(pub u32);
+
+/// A resource of the kernel whose uses are ordered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Channel {
+    Descriptor(i32),
+    /// Everything else that a system call can change or observe: the file system, processes, timers.
+    System,
+}
+
+/// Ranges are run-time addresses.
+#[derive(Debug)]
+pub enum Event<'a> {
+    /// Describes code, before any record of it.
+    Function(Box<Function>),
+    /// The variables of a binary that has been mapped.
+    Statics(Vec<Static>),
+    /// Whole records of the current thread. Each is a [`BlockId`](crate::facts::BlockId), then the words that the
+    /// block's facts call for.
+    Records(&'a [u64]),
+    /// The current thread has created another.
+    Spawned(ThreadId),
+    /// This thread runs from now on. Thread 0 runs first.
+    Switched(ThreadId),
+    /// The current thread has ended.
+    ThreadEnded,
+    /// The current thread enters a signal handler.
+    SignalEntered,
+    /// The current thread has returned from a signal handler.
+    SignalReturned,
+    /// A system call has read this memory.
+    KernelRead(Range<u64>),
+    /// A system call has written this memory.
+    KernelWrote(Range<u64>),
+    /// A system call has used this resource.
+    Io(Channel),
+    /// This memory has been mapped or unmapped, and has no history.
+    Fresh(Range<u64>),
+    /// Another process can write this memory, until it is fresh again.
+    Shared(Range<u64>),
+    /// The current thread has started a process that is not traced.
+    Forked,
+    /// The current thread did something that has no record.
+    Lost,
+    /// The process has replaced its program. Block ids go on counting, and thread 0 runs.
+    Replaced,
+}

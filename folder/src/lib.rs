@@ -1,0 +1,4 @@
+//! Events and loop facts in, profile out.
+
+pub mod event;
+pub mod facts;

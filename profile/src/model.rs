@@ -1,0 +1,254 @@
+//! What a run found. Every claim holds for the observed run only.
+
+use fold_polyhedra::Folded;
+use rkyv::{Archive, Deserialize, Serialize};
+
+/// Everything that fold keeps of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Profile {
+    pub run: Run,
+    /// One entry per source loop that ran.
+    pub loops: Vec<Loop>,
+    /// The tree of calls and loops. A parent comes before its children.
+    pub contexts: Vec<Context>,
+    pub accesses: Vec<Access>,
+    pub dependences: Vec<Dependence>,
+}
+
+/// How the program was run, and how it ended.
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Run {
+    pub command: Vec<String>,
+    pub ending: Ending,
+    /// Whether the run used the reference method, which takes no shortcut.
+    pub reference: bool,
+    /// Machine instructions executed: the measure of work.
+    pub instructions: u64,
+    /// What the trace does not cover, one sentence each.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub enum Ending {
+    Exited(i32),
+    /// A signal killed the program.
+    Killed(i32),
+    /// The user interrupted the run, and the program then exited by itself.
+    Interrupted(i32),
+}
+
+/// An index into [`Profile::loops`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub struct LoopId(pub u32);
+
+/// An index into [`Profile::contexts`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub struct ContextId(pub u32);
+
+/// An index into [`Profile::accesses`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub struct AccessId(pub u32);
+
+/// A point in the program.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub struct Place {
+    /// The demangled name of the function, inlined or not. Without a symbol, the name of the binary.
+    pub function: String,
+    /// Absent without debug information.
+    pub source: Option<SourceLine>,
+    /// Bytes from the start of the symbol, or of the binary if there is no symbol.
+    pub offset: u64,
+    /// The calls through which `function` was inlined, innermost first: each caller, and the line of its call.
+    pub inlined_into: Vec<(String, SourceLine)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    /// Counts from 1; 0 when the compiler gave none.
+    pub column: u32,
+}
+
+/// A source loop, with the evidence of all its executions, machine copies and calling contexts merged.
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Loop {
+    /// The loop around it in the same function.
+    pub parent: Option<LoopId>,
+    /// Where its `for`, `while` or `do` stands.
+    pub place: Place,
+    /// The last source line of its body, or 0 without debug information.
+    pub last_line: u32,
+    pub executions: u64,
+    /// Source iterations, summed over the executions.
+    pub iterations: u64,
+    /// Machine instructions executed inside it, callees included.
+    pub instructions: u64,
+    pub parallel: Parallelism,
+}
+
+/// Whether a loop's iterations may run in any order, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Parallelism {
+    pub verdict: Verdict,
+    /// Objects of which each iteration needs its own copy.
+    pub private: Vec<String>,
+    pub reductions: Vec<Reduction>,
+    /// Not empty exactly when the verdict is serial. The most telling comes first.
+    pub blockers: Vec<Blocker>,
+    /// Why the run cannot tell. Not empty when the verdict is unknown.
+    pub doubts: Vec<Doubt>,
+}
+
+/// Ordered by caution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub enum Verdict {
+    Parallel,
+    Reduction,
+    Unknown,
+    Serial,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Reduction {
+    pub variable: String,
+    pub operator: Operator,
+    /// Reordering may change the rounding.
+    pub floating_point: bool,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub enum Operator {
+    Add,
+    Multiply,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+/// The witness of a dependence that a loop carries.
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Blocker {
+    /// The memory, variable or stream, as the user knows it. Empty for an early exit.
+    pub variable: String,
+    pub kind: DependenceKind,
+    pub class: BlockerClass,
+    /// The end in the earlier iteration.
+    pub source: Place,
+    /// The end in the later iteration.
+    pub sink: Place,
+    /// The least number of iterations seen between the two, when known.
+    pub distance: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub enum DependenceKind {
+    Flow,
+    Anti,
+    Output,
+    Control,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub enum BlockerClass {
+    /// An iteration needs a value that an earlier one made.
+    Recurrence,
+    /// The data decide whether the next iteration runs.
+    EarlyExit,
+    /// Iterations use one file, stream or other resource of the kernel.
+    Io,
+    /// The state lives inside a library, as that of `rand` does.
+    LibraryState,
+    /// An iteration overwrites what an earlier one read, and no value flows: a copy of the input would do.
+    AntiOnly,
+    /// Iterations write the same place, and what stays there is read later.
+    LastWrite,
+    /// Iterations write the same constant to the same place, as when they set a flag.
+    SameValueWrite,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub enum Doubt {
+    /// No execution had two iterations.
+    TooFewIterations,
+    /// The analysis reached one of its limits.
+    Budget,
+    /// Some of the code that ran could not be followed.
+    UnfollowedCode,
+    /// Another process can write memory that the loop uses, or did part of its work.
+    OtherProcess,
+    /// The compiler moved one of the loop's writes out of it, so its iteration is not known.
+    MovedWrite,
+    /// A register carries a value that may be a variable or only a load kept for reuse.
+    CarriedRegister,
+    /// The compiler reordered the nest, so its machine loops are not the source's.
+    Restructured,
+}
+
+/// A node in the tree of calls and loops. Each loop or recursion on the way from the root adds one dimension to
+/// the iteration vectors below it.
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Context {
+    pub parent: Option<ContextId>,
+    pub kind: ContextKind,
+    /// Machine instructions executed here and below.
+    pub instructions: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum ContextKind {
+    /// A call of `function`; `from` is absent at the root of a thread or signal handler.
+    Call { function: String, from: Option<Place> },
+    /// A loop. Its domain holds the iteration vectors that ran, with no label; counters start at 0.
+    Loop { id: LoopId, counter: Option<String>, domain: Folded },
+    /// All the recursive calls of `function`, as one dimension that counts calls and returns.
+    Recursion { function: String },
+}
+
+/// One source access in one context.
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Access {
+    pub context: ContextId,
+    pub place: Place,
+    pub kind: AccessKind,
+    /// The memory, as the user knows it: a variable, the pointer in scope, or "the block allocated at main.c:12".
+    pub name: String,
+    /// The address of the first object touched, from which reports measure offsets.
+    pub origin: u64,
+    /// Bytes touched at each address.
+    pub bytes: u32,
+    pub count: u64,
+    /// Iteration vectors, each with the address touched as its one label.
+    pub addresses: Folded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub enum AccessKind {
+    Load,
+    Store,
+    Atomic,
+}
+
+/// The pairs of iterations in which two accesses touch the same memory.
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Dependence {
+    pub kind: DependenceKind,
+    pub source: AccessId,
+    pub sink: AccessId,
+    /// Whether `relation` holds those pairs and no others. It never holds fewer.
+    pub exact: bool,
+    /// From source to sink iteration vectors, in isl notation.
+    pub relation: String,
+    /// Per dimension that the two share, outermost first: sink minus source.
+    pub distances: Vec<Distance>,
+}
+
+/// Inclusive bounds; an absent one is not known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+pub struct Distance {
+    pub least: Option<i64>,
+    pub most: Option<i64>,
+}

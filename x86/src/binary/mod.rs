@@ -1,0 +1,1 @@
+//! What an ELF file and its debug information say.
