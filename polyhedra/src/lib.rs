@@ -1,5 +1,24 @@
-//! Integer sets with affine labels.
+//! Integer sets with affine labels, and the folding of point streams into them.
+//!
+//! A [`Folder`] takes a stream of points, each with labels such as an address, and gives a [`Folded`]: a short union
+//! of [`Piece`]s. [`overlap`] and [`edges`] turn folded streams into dependence relations.
+//!
+//! Every result contains what it stands for, and says whether it holds anything more. The crate knows nothing of
+//! programs or files.
 
-/// A stream of (point, label) pairs, folded.
-#[derive(Clone, Debug, Default, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Folded {}
+#![forbid(unsafe_code)]
+
+mod folded;
+mod folder;
+mod notation;
+mod piece;
+mod relation;
+mod spread;
+mod text;
+
+pub use folded::{Exactness, Folded, MAX_DIMENSIONS};
+pub use folder::Folder;
+pub use piece::{Affine, Bounds, Label, Piece};
+pub use relation::{Relation, Touch, edges, overlap};
+pub use spread::Spread;
+pub use text::ParseError;
