@@ -1,5 +1,15 @@
 //! The stored result of a run: one model, one versioned file format.
+//!
+//! A [`Profile`] that [`Profile::load`] returns has passed [`Profile::validate`]: its ids are in range and its trees
+//! are trees, so code that reads it may index and walk without checks.
 
+mod file;
 mod model;
+mod output;
+mod query;
+mod validate;
 
+pub use file::{FORMAT_VERSION, LoadError};
 pub use model::*;
+pub use output::{Output, WriteError};
+pub use validate::Flaw;

@@ -1,1 +1,45 @@
-//! Renders a profile.
+//! Renders a profile: as one screen of [`text`], as [`json`], or one loop in depth with [`explain`].
+//!
+//! Every function takes a profile that has passed `Profile::validate`. Text comes with ANSI styles, which the caller
+//! strips where they are not wanted; names and source lines are [`escaped`], so they cannot add any of their own.
+//! The crate reads source files, to quote them, and writes nothing by itself.
+
+#![forbid(unsafe_code)]
+
+mod explain;
+mod json;
+mod names;
+mod page;
+mod sources;
+mod summary;
+mod words;
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+pub use explain::{NoSuchLoop, Position, PositionError, explain};
+pub use json::{SCHEMA_VERSION, json};
+pub use page::escaped;
+pub use summary::text;
+pub use words::rounded;
+
+/// The circumstances in which a text is read.
+#[derive(Clone, Debug)]
+pub struct View {
+    /// Show every loop and blocker.
+    pub all: bool,
+    /// Columns at which sentences wrap.
+    pub width: usize,
+    /// Paths below it are shown relative to it.
+    pub directory: PathBuf,
+    /// The profile, if suggested commands must name it.
+    pub profile_path: Option<PathBuf>,
+    /// When the profile was saved. A source file that is newer may no longer match it.
+    pub saved: Option<SystemTime>,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        Self { all: false, width: 120, directory: PathBuf::new(), profile_path: None, saved: None }
+    }
+}

@@ -1,0 +1,81 @@
+//! Look-ups in a valid profile.
+
+use std::iter::successors;
+use std::ops::Index;
+
+use crate::{Access, AccessId, Context, ContextId, ContextKind, Ending, Loop, LoopId, Profile, Run};
+
+impl Index<LoopId> for Profile {
+    type Output = Loop;
+
+    fn index(&self, id: LoopId) -> &Loop {
+        &self.loops[id.0 as usize]
+    }
+}
+
+impl Index<ContextId> for Profile {
+    type Output = Context;
+
+    fn index(&self, id: ContextId) -> &Context {
+        &self.contexts[id.0 as usize]
+    }
+}
+
+impl Index<AccessId> for Profile {
+    type Output = Access;
+
+    fn index(&self, id: AccessId) -> &Access {
+        &self.accesses[id.0 as usize]
+    }
+}
+
+impl Profile {
+    pub fn loop_ids(&self) -> impl DoubleEndedIterator<Item = LoopId> + use<> {
+        (0..self.loops.len() as u32).map(LoopId)
+    }
+
+    pub fn context_ids(&self) -> impl DoubleEndedIterator<Item = ContextId> + use<> {
+        (0..self.contexts.len() as u32).map(ContextId)
+    }
+
+    pub fn access_ids(&self) -> impl DoubleEndedIterator<Item = AccessId> + use<> {
+        (0..self.accesses.len() as u32).map(AccessId)
+    }
+
+    /// `context` and the contexts around it, innermost first.
+    pub fn ancestry(&self, context: ContextId) -> impl Iterator<Item = ContextId> + '_ {
+        successors(Some(context), |&inner| self[inner].parent)
+    }
+
+    /// The contexts that give the iteration vectors in `context` their dimensions, outermost first.
+    pub fn dimensions(&self, context: ContextId) -> Vec<ContextId> {
+        let mut dimensions: Vec<_> = self.ancestry(context).filter(|&id| self[id].kind.adds_dimension()).collect();
+        dimensions.reverse();
+        dimensions
+    }
+
+    /// The innermost loop that is open in `context`, in its own function or in a caller.
+    pub fn innermost_loop(&self, context: ContextId) -> Option<LoopId> {
+        self.ancestry(context).find_map(|id| self[id].kind.loop_id())
+    }
+}
+
+impl ContextKind {
+    pub fn loop_id(&self) -> Option<LoopId> {
+        match self {
+            Self::Loop { id, .. } => Some(*id),
+            Self::Call { .. } | Self::Recursion { .. } => None,
+        }
+    }
+
+    pub fn adds_dimension(&self) -> bool {
+        !matches!(self, Self::Call { .. })
+    }
+}
+
+impl Run {
+    /// Whether the program ran to its own end, whatever its exit status.
+    pub fn is_complete(&self) -> bool {
+        matches!(self.ending, Ending::Exited(_))
+    }
+}

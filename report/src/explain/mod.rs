@@ -1,0 +1,79 @@
+//! One loop in depth.
+
+mod find;
+mod geometry;
+mod witness;
+
+use std::cmp::Reverse;
+
+pub use find::{NoSuchLoop, Position, PositionError};
+use fold_profile::{ContextId, ContextKind, LoopId, Profile};
+
+use self::geometry::Geometry;
+use self::witness::Witnesses;
+use crate::names::{self, Names};
+use crate::page::{BOLD, Page, WARNING, styled};
+use crate::sources::Sources;
+use crate::{View, words};
+
+const MOST_CONTEXTS: usize = 3;
+/// Of the calls that lead to a context, the innermost few tell it from the others.
+const MOST_CALLS: usize = 3;
+
+/// The verdict, domain, accesses and dependences of the loop at `position`, or of the innermost one around it.
+pub fn explain(profile: &Profile, position: &Position, view: &View) -> Result<String, NoSuchLoop> {
+    let names = Names::new(profile, &view.directory);
+    let (mut page, mut sources) = (Page::new(view.width), Sources::default());
+    for id in find::loops_at(profile, position, &names)? {
+        let item = &profile[id];
+        page.gap();
+        page.line(&format!(
+            "{} in {}: {}, {} of the work",
+            styled(BOLD, names.place(&item.place)),
+            names::function(&item.place.function),
+            words::trips(item),
+            words::share(item.instructions, profile.run.instructions),
+        ));
+        Witnesses { item, names: &names, sources: &mut sources, page: &mut page }.show();
+        show_contexts(profile, id, &names, &mut page);
+    }
+    page.gap();
+    if let Some(cause) = words::incomplete(profile.run.ending) {
+        page.wrapped("", "", &format!("{} {cause}.", styled(WARNING, "incomplete:")));
+    }
+    for file in sources.changed_since(view.saved) {
+        page.note(&words::changed(&names.file(file)));
+    }
+    page.wrapped("", "", words::CAVEAT);
+    Ok(page.finish())
+}
+
+fn show_contexts(profile: &Profile, id: LoopId, names: &Names, page: &mut Page) {
+    let mut contexts: Vec<_> = profile.context_ids().filter(|&it| profile[it].kind.loop_id() == Some(id)).collect();
+    contexts.sort_by_key(|&context| Reverse(profile[context].instructions));
+    for (index, &context) in contexts.iter().enumerate().take(MOST_CONTEXTS) {
+        if contexts.len() > 1 {
+            let share = words::share(profile[context].instructions, profile.run.instructions);
+            let calls = calls(profile, context, names);
+            page.heading(&format!("Context {} of {}, {share} of the work{calls}", index + 1, contexts.len()));
+        }
+        if let Some(geometry) = Geometry::of(profile, context, names) {
+            geometry.show(page);
+        }
+    }
+    if let more @ 1.. = contexts.len().saturating_sub(MOST_CONTEXTS) {
+        page.gap();
+        page.line(&format!("The JSON report has {}.", words::counted(more as u64, "colder context")));
+    }
+}
+
+/// Such as `, called from solve.c:30, called from main.c:12`.
+fn calls(profile: &Profile, context: ContextId, names: &Names) -> String {
+    let sites = profile.ancestry(context).filter_map(|id| match &profile[id].kind {
+        ContextKind::Call { from, .. } => from.as_ref(),
+        _ => None,
+    });
+    // Beyond the first call, those without a line are the start-up code of the C library.
+    let telling = sites.enumerate().filter(|(index, site)| *index == 0 || site.source.is_some());
+    telling.take(MOST_CALLS).map(|(_, site)| format!(", called from {}", names.place(site))).collect()
+}

@@ -1,0 +1,243 @@
+//! The model in plain words. Every output takes its wording from here.
+
+use fold_profile::{
+    AccessKind, Blocker, BlockerClass, DependenceKind, Doubt, Ending, Loop, Operator, Place, Reduction, Verdict,
+};
+use nix::sys::signal::Signal;
+
+use crate::names::Names;
+use crate::page::escaped;
+
+pub const CAVEAT: &str = "These verdicts hold for this run; other inputs may have other dependences.";
+
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Parallel => "parallel",
+        Verdict::Reduction => "reduction",
+        Verdict::Unknown => "unknown",
+        Verdict::Serial => "serial",
+    }
+}
+
+pub fn access_kind(kind: AccessKind) -> &'static str {
+    match kind {
+        AccessKind::Load => "load",
+        AccessKind::Store => "store",
+        AccessKind::Atomic => "atomic",
+    }
+}
+
+pub fn dependence_kind(kind: DependenceKind) -> &'static str {
+    match kind {
+        DependenceKind::Flow => "flow",
+        DependenceKind::Anti => "anti",
+        DependenceKind::Output => "output",
+        DependenceKind::Control => "control",
+    }
+}
+
+/// A name for programs, and one for people.
+pub struct Term {
+    pub key: &'static str,
+    pub phrase: &'static str,
+}
+
+pub fn operator(operator: Operator) -> Term {
+    let (key, phrase) = match operator {
+        Operator::Add => ("+", "sum"),
+        Operator::Multiply => ("*", "product"),
+        Operator::Min => ("min", "minimum"),
+        Operator::Max => ("max", "maximum"),
+        Operator::And => ("and", "bitwise and"),
+        Operator::Or => ("or", "bitwise or"),
+        Operator::Xor => ("xor", "bitwise xor"),
+    };
+    Term { key, phrase }
+}
+
+pub fn class(class: BlockerClass) -> Term {
+    let (key, phrase) = match class {
+        BlockerClass::Recurrence => ("recurrence", "recurrence"),
+        BlockerClass::EarlyExit => ("early_exit", "early exit"),
+        BlockerClass::Io => ("io", "I/O"),
+        BlockerClass::LibraryState => ("library_state", "library state"),
+        BlockerClass::AntiOnly => ("anti_only", "a copy of the input would remove it"),
+        BlockerClass::LastWrite => ("last_write", "the last write is read later"),
+        BlockerClass::SameValueWrite => ("same_value_write", "all write the same value"),
+    };
+    Term { key, phrase }
+}
+
+pub fn doubt(doubt: Doubt) -> Term {
+    let (key, phrase) = match doubt {
+        Doubt::TooFewIterations => ("too_few_iterations", "it never ran two iterations in a row; try a larger input"),
+        Doubt::Budget => ("budget", "the analysis reached one of its limits"),
+        Doubt::UnfollowedCode => ("unfollowed_code", "some of the code that ran in it could not be followed"),
+        Doubt::OtherProcess => ("other_process", "another process did part of its work, or can write its memory"),
+        Doubt::MovedWrite => {
+            ("moved_write", "the compiler moved one of its writes out of it; a build with less optimisation can tell")
+        }
+        Doubt::CarriedRegister => (
+            "carried_register",
+            "a register carries what may be a variable or only a reused load; a build with -g -O0 can tell",
+        ),
+        Doubt::Restructured => {
+            ("restructured", "the compiler reordered this nest; a build with less optimisation can tell")
+        }
+    };
+    Term { key, phrase }
+}
+
+/// Quotes a name, but not a description such as "the block allocated at main.c:12".
+pub fn variable(name: &str) -> String {
+    match name {
+        "" => "a value".to_owned(),
+        _ if name.contains(' ') => escaped(name),
+        _ => format!("`{}`", escaped(name)),
+    }
+}
+
+/// What happens to the variable at the earlier and at the later end of a dependence.
+pub fn verbs(blocker: &Blocker) -> (&'static str, &'static str) {
+    match (blocker.class, blocker.kind) {
+        (BlockerClass::Io, _) | (_, DependenceKind::Control) => ("used", "used again"),
+        (_, DependenceKind::Flow) => ("written", "read"),
+        (_, DependenceKind::Anti) => ("read", "overwritten"),
+        (_, DependenceKind::Output) => ("written", "overwritten"),
+    }
+}
+
+pub fn later(distance: Option<u64>) -> String {
+    match distance {
+        Some(1) => "in the next iteration".to_owned(),
+        Some(distance @ 2..) => format!("{} iterations later", grouped(distance)),
+        _ => "in a later iteration".to_owned(),
+    }
+}
+
+/// The witness of a blocker of the loop at `home`, as one sentence.
+pub fn blocker(blocker: &Blocker, home: &Place, names: &Names) -> String {
+    let (source, sink) = (names.place_near(&blocker.source, home), names.place_near(&blocker.sink, home));
+    let story = if blocker.class == BlockerClass::EarlyExit {
+        format!("the test at {source} decides whether the next iteration runs")
+    } else {
+        let (first, second) = verbs(blocker);
+        format!(
+            "{} is {first} at {source} and {second} at {sink} {}",
+            variable(&blocker.variable),
+            later(blocker.distance)
+        )
+    };
+    format!("{story} ({} dependence; {})", dependence_kind(blocker.kind), class(blocker.class).phrase)
+}
+
+pub fn reduction(reduction: &Reduction, home: &Place, names: &Names) -> String {
+    let rounds = reduction.floating_point && matches!(reduction.operator, Operator::Add | Operator::Multiply);
+    format!(
+        "{} into {} at {}{}",
+        operator(reduction.operator).phrase,
+        variable(&reduction.variable),
+        names.place_near(&reduction.place, home),
+        if rounds { "; floating-point results may change with the order" } else { "" }
+    )
+}
+
+pub fn private(variables: &[String]) -> String {
+    let variables: Vec<_> = variables.iter().map(|name| variable(name)).collect();
+    format!("each iteration needs a private copy of {}", listed(&variables))
+}
+
+/// Such as `398 iterations`, or `60 × 398 iterations` for a loop that ran 60 times.
+pub fn trips(item: &Loop) -> String {
+    let Loop { executions, iterations, .. } = *item;
+    match executions {
+        0 | 1 => counted(iterations, "iteration"),
+        _ if iterations.is_multiple_of(executions) => {
+            format!("{} × {}", rounded(executions), counted(iterations / executions, "iteration"))
+        }
+        _ => match iterations as f64 / executions as f64 {
+            mean if mean < 10.0 => format!("{} × {mean:.1} iterations on average", rounded(executions)),
+            mean => format!("{} × {} iterations on average", rounded(executions), rounded(mean.round() as u64)),
+        },
+    }
+}
+
+/// Why a run is incomplete, if it is.
+pub fn incomplete(ending: Ending) -> Option<String> {
+    let cause = match ending {
+        Ending::Exited(_) => return None,
+        Ending::Killed(number) => match Signal::try_from(number) {
+            Ok(signal) => format!("{signal} killed the program"),
+            Err(_) => format!("signal {number} killed the program"),
+        },
+        Ending::Interrupted(_) => "the run was interrupted".to_owned(),
+    };
+    Some(format!("{cause}, so this covers only what ran until then"))
+}
+
+pub fn changed(file: &str) -> String {
+    format!("{file} has changed since the run, so the lines quoted may be wrong")
+}
+
+/// A word as a shell would need it.
+pub fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "+,-./:=@_%".contains(c));
+    escaped(&if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) })
+}
+
+/// `a, b and c`
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// Takes a noun with a regular plural.
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{} {noun}{}", rounded(count), if count == 1 { "" } else { ending })
+}
+
+pub fn share(part: u64, whole: u64) -> String {
+    match 100.0 * part as f64 / whole.max(part).max(1) as f64 {
+        percent if percent < 0.05 => "<0.1%".to_owned(),
+        percent if percent > 99.95 => "100%".to_owned(),
+        percent => format!("{percent:.1}%"),
+    }
+}
+
+/// A count in full up to a million, and to three digits from there: `12,345`, `12.3 M`.
+pub fn rounded(count: u64) -> String {
+    let mut value = count as f64 / 1e6;
+    if value < 1.0 {
+        return grouped(count);
+    }
+    let mut units = ["M", "G", "T", "P", "E"].as_slice();
+    while value >= 999.5 {
+        (value, units) = (value / 1000.0, &units[1..]);
+    }
+    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
+    format!("{value:.decimals$} {}", units[0])
+}
+
+fn grouped(count: u64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_keep_three_digits() {
+        let counts = [0, 1_005, 999_999, 1_000_000, 12_345_678, 99_960_000, 999_600_000, u64::MAX];
+        assert_eq!(counts.map(rounded), ["0", "1,005", "999,999", "1.00 M", "12.3 M", "100 M", "1.00 G", "18.4 E"]);
+    }
+
+    #[test]
+    fn shares_stay_between_nothing_and_everything() {
+        let fractions = [(0, 0), (1, 10_000), (1, 8), (8, 8), (9, 8)];
+        assert_eq!(fractions.map(|(part, whole)| share(part, whole)), ["<0.1%", "<0.1%", "12.5%", "100%", "100%"]);
+    }
+}
