@@ -1,1 +1,38 @@
-fn main() {}
+//! The command line of fold. It joins the tracer, the analysis and the reports, and holds no algorithm.
+
+mod arguments;
+mod handover;
+mod progress;
+mod run;
+mod show;
+mod status;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::{Arguments, Command};
+
+fn main() -> ExitCode {
+    let words: Vec<OsString> = env::args_os().collect();
+    let is_ours = words.get(1).map_or_else(|| io::stdin().is_terminal(), |first| arguments::is_ours(first));
+    if !is_ours {
+        return status::fail(&handover::exec_next_fold(&words).into());
+    }
+    let outcome = match Arguments::try_parse_from(words) {
+        Ok(arguments) => execute(arguments.command),
+        Err(usage) => return status::usage(&usage),
+    };
+    outcome.unwrap_or_else(|error| status::fail(&error))
+}
+
+fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Run(arguments) => run::run(&arguments).map(status::mirror),
+        Command::Report(arguments) => show::report(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Explain(arguments) => show::explain(&arguments).map(|()| ExitCode::SUCCESS),
+    }
+}

@@ -1,0 +1,86 @@
+//! What the user can type.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use fold_report::Position;
+
+pub const DEFAULT_PROFILE: &str = "fold.profile";
+
+/// Traces an unmodified program and tells which of its loops can run in parallel
+#[derive(Debug, Parser)]
+#[command(
+    name = "fold",
+    version,
+    disable_help_subcommand = true,
+    after_help = "Any other call goes to the next `fold` on PATH, so `fold -w 32` still wraps lines."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Run a program, save its profile and show its hot loops
+    Run(Run),
+    /// Show a saved profile
+    Report(Report),
+    /// Show one loop's verdict, domain, accesses and dependences
+    Explain(Explain),
+}
+
+#[derive(Debug, Args)]
+#[command(override_usage = "fold run [OPTIONS] [--] PROGRAM [ARG...]")]
+pub struct Run {
+    /// Where to save the profile
+    #[arg(short, long, value_name = "PROFILE", default_value = DEFAULT_PROFILE)]
+    pub output: PathBuf,
+    /// Also write the report as JSON
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    /// Log and check every access, with no shortcut (much slower)
+    #[arg(long)]
+    pub reference: bool,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+pub struct Report {
+    /// The profile that `fold run` saved
+    #[arg(default_value = DEFAULT_PROFILE)]
+    pub profile: PathBuf,
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Write to a file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Show every loop and blocker, not only the hot ones (JSON always does)
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Debug, Args)]
+pub struct Explain {
+    /// A line of the loop; the end of the file's path is enough
+    #[arg(value_name = "FILE:LINE")]
+    pub position: Position,
+    /// The profile that `fold run` saved
+    #[arg(long, default_value = DEFAULT_PROFILE)]
+    pub profile: PathBuf,
+}
+
+/// Whether a call that begins with this word is for us, and not for the `fold` of coreutils.
+pub fn is_ours(first: &OsStr) -> bool {
+    first.to_str().is_some_and(|word| matches!(word, "--help" | "--version") || Command::has_subcommand(word))
+}

@@ -1,0 +1,7 @@
+//! End-to-end tests through the command line. They share one binary, so that they link once and run side by side.
+
+mod cli;
+mod labelled;
+mod random;
+mod real_programs;
+mod support;
