@@ -64,12 +64,13 @@ impl Folded {
     /// Per dimension, the label's coefficient, if all the pieces that move along that dimension agree on it.
     /// It is absent too when none does, or when there is no such label.
     pub fn strides(&self, label: usize) -> Vec<Option<i64>> {
-        let stride = |dimension: usize| {
-            let moving = self.pieces.iter().filter(|piece| !piece.bounds[dimension].is_flat());
-            let strides = moving.map(|piece| piece.labels.get(label)?.coefficients[dimension]);
-            strides.reduce(|all, one| all.filter(|_| all == one)).flatten()
-        };
-        (0..self.dimensions()).map(stride).collect()
+        (0..self.dimensions()).map(|dimension| self.stride(label, dimension)).collect()
+    }
+
+    pub(crate) fn stride(&self, label: usize, dimension: usize) -> Option<i64> {
+        let moving = self.pieces.iter().filter(|piece| !piece.bounds[dimension].is_flat());
+        let strides = moving.map(|piece| piece.labels.get(label)?.coefficients[dimension]);
+        strides.reduce(|all, one| all.filter(|_| all == one)).flatten()
     }
 
     /// The label's interval and congruence over all pieces. Absent if the stream was empty or has no such label.

@@ -42,6 +42,15 @@ impl Affine {
     pub fn as_constant(&self) -> Option<i64> {
         self.coefficients.iter().all(|&coefficient| coefficient == 0).then_some(self.constant)
     }
+
+    /// Adds `factor × (x[k] - bound)`, for a bound of dimension `k`. `None` means overflow.
+    pub(crate) fn add_distance(&mut self, factor: i64, bound: &Affine) -> Option<()> {
+        self.constant = self.constant.checked_sub(factor.checked_mul(bound.constant)?)?;
+        for (ours, &theirs) in self.coefficients.iter_mut().zip(bound.coefficients.iter().chain(&[-1])) {
+            *ours = ours.checked_sub(factor.checked_mul(theirs)?)?;
+        }
+        Some(())
+    }
 }
 
 impl Bounds {
