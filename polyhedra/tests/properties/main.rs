@@ -2,6 +2,8 @@
 
 mod expand;
 mod folding;
+mod isl;
+mod relations;
 mod streams;
 
 /// How many seeds a property tries. `FOLD_TEST_SCALE=100` tries a hundred times as many.

@@ -52,7 +52,7 @@ pub fn fold(stream: &[Point], dimensions: usize, labels: usize, feed: Feed, rng:
     folder.finish()
 }
 
-fn dot(weights: &[i64], point: &[i64]) -> i64 {
+pub fn dot(weights: &[i64], point: &[i64]) -> i64 {
     weights.iter().zip(point).map(|(a, x)| a * x).sum()
 }
 
@@ -98,7 +98,8 @@ pub fn irregular(rng: &mut Rng, dimensions: usize, labels: usize) -> Vec<Point> 
     stream
 }
 
-fn damage(rng: &mut Rng, stream: &mut Vec<Point>, dimensions: usize) {
+/// Changes labels, drops, repeats or reorders points, or moves them to where arithmetic overflows.
+pub fn damage(rng: &mut Rng, stream: &mut Vec<Point>, dimensions: usize) {
     let (rarity, period, depth) = (1 << rng.u32(..8), rng.i64(2..6), rng.usize(..=dimensions));
     let salt = rng.u64(..);
     // The same for all points that share their first `depth` coordinates.

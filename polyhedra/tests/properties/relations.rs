@@ -1,0 +1,164 @@
+//! Dependence relations against the pairs that brute force finds.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use fold_polyhedra::{Folded, Relation, Touch, edges, overlap};
+
+use crate::expand::{Point, check};
+use crate::isl::Set;
+use crate::seeds;
+use crate::streams::{Feed, damage, dot, fold, nest};
+
+type Pair = (Vec<i64>, Vec<i64>);
+
+struct Access {
+    stream: Vec<Point>,
+    folded: Folded,
+    bytes: u32,
+}
+
+impl Access {
+    /// Addresses so close together that two accesses often meet.
+    fn random(rng: &mut Rng, dimensions: usize, damaged: bool) -> Access {
+        let (bytes, strides): (_, &[i64]) = match rng.u8(..3) {
+            0 => (8, &[0, 8, 8, -8, 16, 40, 40, 200]),
+            1 => ([4, 8, 32][rng.usize(..3)], &[0, 4, 8, -8, 12, 32, 48]),
+            _ => (rng.u32(1..4), &[0, 1, 2, 3, -5, 7, 11, -13, 19]),
+        };
+        let weights: Vec<_> = (0..dimensions).map(|_| strides[rng.usize(..strides.len())]).collect();
+        let base = 4096 + strides[1] * rng.i64(-4..5);
+        let points = nest(rng, dimensions, [1, 30, 6, 3][dimensions]).into_iter().take(80);
+        let mut stream: Vec<_> = points.map(|point| (point.clone(), vec![base + dot(&weights, &point)])).collect();
+        if damaged && rng.bool() {
+            let (which, unit) = (rng.usize(..=dimensions), strides[rng.usize(1..4)]);
+            let noise = |point: &[i64]| Rng::with_seed(dot(&[1, 101, 10_007], &point[..which]) as u64).i64(0..6);
+            stream.iter_mut().for_each(|(point, labels)| labels[0] += unit * noise(point));
+        }
+        for _ in 0..if damaged { rng.usize(..3) } else { 0 } {
+            damage(rng, &mut stream, dimensions);
+        }
+        Access { folded: fold(&stream, dimensions, 1, Feed::Mixed, rng), stream, bytes }
+    }
+
+    fn touch(&self) -> Touch<'_> {
+        Touch { addresses: &self.folded, bytes: self.bytes }
+    }
+}
+
+fn brute_force(source: &Access, sink: &Access, shared: usize, same_iteration: bool) -> BTreeSet<Pair> {
+    let mut pairs = BTreeSet::new();
+    for (from, one) in &source.stream {
+        for (to, other) in &sink.stream {
+            let (one, other) = (i128::from(one[0]), i128::from(other[0]));
+            let meet = one < other + i128::from(sink.bytes) && other < one + i128::from(source.bytes);
+            if meet && (from[..shared] < to[..shared] || (same_iteration && from[..shared] == to[..shared])) {
+                pairs.insert((from.clone(), to.clone()));
+            }
+        }
+    }
+    pairs
+}
+
+/// The points, and those one step from them, where a wrong bound would show.
+fn surroundings<'a>(points: impl Iterator<Item = &'a Vec<i64>>) -> BTreeSet<Vec<i64>> {
+    let mut all = BTreeSet::new();
+    for point in points {
+        all.insert(point.clone());
+        for (dimension, step) in (0..point.len()).flat_map(|k| [(k, -1), (k, 1)]) {
+            let mut near = point.clone();
+            near[dimension] = near[dimension].saturating_add(step);
+            all.insert(near);
+        }
+    }
+    all
+}
+
+/// Checks all that `relation` claims. Pairs that it should not hold are sought among `candidates`.
+fn check_relation(relation: &Relation, pairs: &BTreeSet<Pair>, candidates: [BTreeSet<Vec<i64>>; 2], context: &str) {
+    let set = Set::read(&relation.isl);
+    for (from, to) in pairs {
+        assert!(set.holds(from, to), "{context}: {from:?} -> {to:?} is not in {relation:?}");
+    }
+    for (k, &(least, most)) in relation.distances.iter().enumerate() {
+        let distances = || pairs.iter().map(|(from, to)| i128::from(to[k]) - i128::from(from[k]));
+        let within = |d: i128| least.is_none_or(|end| d >= end.into()) && most.is_none_or(|end| d <= end.into());
+        assert!(distances().all(within), "{context}: distance {k} of {relation:?}");
+        let tight = [distances().min(), distances().max()].map(|end| end.and_then(|end| end.try_into().ok()));
+        assert!(!relation.exact || tight == [least, most], "{context}: distance {k} is {tight:?} in {relation:?}");
+    }
+    if relation.exact {
+        let [sources, sinks] = &candidates;
+        let held = sources.iter().map(|from| sinks.iter().filter(|to| set.holds(from, to)).count());
+        assert_eq!(held.sum::<usize>(), pairs.len(), "{context}: more in {relation:?}");
+    }
+}
+
+/// Counts the results that are empty, exact and inexact.
+fn check_overlaps(count: u64, damaged: bool) -> [usize; 3] {
+    let mut outcomes = [0; 3];
+    for seed in seeds(count) {
+        let rng = &mut Rng::with_seed(seed);
+        let (from, to) = (rng.usize(..4), rng.usize(..4));
+        let (source, other) = (Access::random(rng, from, damaged), Access::random(rng, to, damaged));
+        let sink = if rng.u8(..4) == 0 { &source } else { &other };
+        let shared = from.min(sink.folded.dimensions()).min(rng.usize(..8));
+        let same_iteration = rng.bool();
+        let context = format!(
+            "seed {seed}: {} bytes at {}, {} bytes at {}, sharing {shared}, {same_iteration}",
+            source.bytes, source.folded, sink.bytes, sink.folded
+        );
+        let pairs = brute_force(&source, sink, shared, same_iteration);
+        let Some(relation) = overlap(source.touch(), sink.touch(), shared, same_iteration) else {
+            assert!(pairs.is_empty(), "{context}: {pairs:?}");
+            outcomes[0] += 1;
+            continue;
+        };
+        assert_eq!(relation.distances.len(), shared, "{context}");
+        assert!(!relation.exact || !pairs.is_empty(), "{context}: {relation:?} is empty");
+        let candidates = [&source, sink].map(|access| surroundings(access.stream.iter().map(|point| &point.0)));
+        check_relation(&relation, &pairs, candidates, &context);
+        outcomes[2 - usize::from(relation.exact)] += 1;
+    }
+    outcomes
+}
+
+#[test]
+fn affine_accesses_give_their_dependences_and_no_others() {
+    let [empty, exact, inexact] = check_overlaps(3000, false);
+    assert!(empty > 100 && exact > 100 && inexact * 100 <= exact, "{empty} empty, {exact} exact, {inexact} inexact");
+}
+
+#[test]
+fn irregular_accesses_give_at_least_their_dependences() {
+    let outcomes = check_overlaps(2000, true);
+    assert!(outcomes.iter().all(|&count| count > 100), "the accesses miss a kind of result: {outcomes:?}");
+}
+
+#[test]
+fn folded_edges_give_at_least_their_pairs() {
+    for seed in seeds(400) {
+        let rng = &mut Rng::with_seed(seed);
+        let (dimensions, labels) = (rng.usize(..4), rng.usize(..4));
+        let steps: Vec<_> = (0..labels).map(|_| (rng.usize(..8), rng.i64(-2..3))).collect();
+        let source = |sink: &[i64]| {
+            let coordinate = |(k, &(other, step)): (usize, &(usize, i64))| {
+                sink.get(other).or(sink.get(k)).map_or(step, |coordinate| coordinate - step)
+            };
+            steps.iter().enumerate().map(coordinate).collect()
+        };
+        let sinks = nest(rng, dimensions, [1, 100, 9, 3][dimensions]).into_iter().take(100);
+        let mut stream: Vec<Point> = sinks.map(|sink| (sink.clone(), source(&sink))).collect();
+        for _ in 0..rng.usize(..3) {
+            damage(rng, &mut stream, dimensions);
+        }
+        let folded = fold(&stream, dimensions, labels, Feed::Labelled, rng);
+        let context = format!("seed {seed}: {folded}");
+        check(&folded, &stream, &context);
+        let relation = edges(&folded, dimensions.min(labels));
+        assert_eq!(relation.exact, folded.is_exact(), "{context}");
+        let pairs: BTreeSet<_> = stream.into_iter().map(|(sink, source)| (source, sink)).collect();
+        let candidates = [surroundings(pairs.iter().map(|it| &it.0)), surroundings(pairs.iter().map(|it| &it.1))];
+        check_relation(&relation, &pairs, candidates, &context);
+    }
+}
