@@ -26,6 +26,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn system(action: &'static str, source: impl Into<io::Error>) -> Self {
+        Self::System { action, source: source.into() }
+    }
+
     /// The status with which `env` would exit: 127 or 126 if the program cannot start, and 125 for a failure of ours.
     pub fn exit_status(&self) -> u8 {
         match self {

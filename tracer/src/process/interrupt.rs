@@ -1,0 +1,97 @@
+//! Keeps fold alive through Ctrl-C and its kin, and lets the program have the signal.
+//!
+//! A terminal signals the program by itself. A signal that a process sends to fold is passed on.
+#![expect(unsafe_code)]
+
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
+
+use super::{SignalInfo, Tid};
+
+const RELAYED: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM];
+/// A signal to the whole process group reaches the program twice within this time: directly, and through us.
+const ECHO: Duration = Duration::from_millis(500);
+
+static PROGRAM: AtomicI32 = AtomicI32::new(0);
+static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
+/// How many relays exist, and the actions from before the first.
+static INSTALLED: Mutex<(usize, Vec<(Signal, SigAction)>)> = Mutex::new((0, Vec::new()));
+
+extern "C" fn on_signal(signal: i32, info: *mut libc::siginfo_t, _: *mut c_void) {
+    INTERRUPTS.fetch_add(1, Ordering::Relaxed);
+    let (program, errno) = (PROGRAM.load(Ordering::Relaxed), Errno::last_raw());
+    // SAFETY: the kernel passes a valid `info`, and `kill` is async-signal-safe.
+    unsafe {
+        if program != 0 && (*info).si_code <= 0 && (*info).si_pid() != program {
+            libc::kill(program, signal);
+        }
+    }
+    Errno::set_raw(errno);
+}
+
+/// Relays signals to the latest program for as long as it lives.
+pub struct Relay {
+    program: Tid,
+    interrupts_before: u32,
+    last_direct: Option<(i32, Instant)>,
+}
+
+impl Relay {
+    pub fn to(program: Tid) -> Self {
+        PROGRAM.store(program.0, Ordering::Relaxed);
+        let interrupts_before = INTERRUPTS.load(Ordering::Relaxed);
+        let mut installed = INSTALLED.lock().unwrap_or_else(PoisonError::into_inner);
+        installed.0 += 1;
+        if installed.0 == 1 {
+            let action = SigAction::new(SigHandler::SigAction(on_signal), SaFlags::SA_RESTART, SigSet::empty());
+            for signal in RELAYED {
+                // SAFETY: the handler is async-signal-safe, and the old action is only ever put back.
+                match unsafe { sigaction(signal, &action) } {
+                    Ok(old) if matches!(old.handler(), SigHandler::SigIgn) => restore(signal, &old),
+                    Ok(old) => installed.1.push((signal, old)),
+                    Err(_) => {}
+                }
+            }
+        }
+        Self { program, interrupts_before, last_direct: None }
+    }
+
+    /// Whether fold has been asked to stop.
+    pub fn interrupted(&self) -> bool {
+        INTERRUPTS.load(Ordering::Relaxed) != self.interrupts_before
+    }
+
+    /// Looks at a signal on its way to the program, and says whether it is our copy of one that it has had already.
+    pub fn is_echo(&mut self, signal: i32, info: &SignalInfo) -> bool {
+        if !RELAYED.iter().any(|&relayed| relayed as i32 == signal) {
+            return false;
+        }
+        if info.code == libc::SI_USER && info.detail as u32 == std::process::id() {
+            return self.last_direct.take().is_some_and(|(last, when)| last == signal && when.elapsed() < ECHO);
+        }
+        self.last_direct = Some((signal, Instant::now()));
+        false
+    }
+}
+
+fn restore(signal: Signal, action: &SigAction) {
+    // SAFETY: this action was in force before.
+    let _ = unsafe { sigaction(signal, action) };
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        let _ = PROGRAM.compare_exchange(self.program.0, 0, Ordering::Relaxed, Ordering::Relaxed);
+        let mut installed = INSTALLED.lock().unwrap_or_else(PoisonError::into_inner);
+        installed.0 -= 1;
+        if installed.0 == 0 {
+            installed.1.drain(..).for_each(|(signal, action)| restore(signal, &action));
+        }
+    }
+}
