@@ -7,8 +7,9 @@
 //! With the guard `j != i`, row 5 lifts the runs `0..=4` and `6..=9`. They continue the two triangles that rows up
 //! to 4 left at level 0, so that level still holds two shapes.
 //!
-//! Joins are exact until there are more than [`MAX_PIECES`] shapes. Then widening is allowed, for good, along as few
-//! dimensions as makes room. If even all of them do not, the caller gives up.
+//! Joins are exact until there are more shapes than the [cap](Levels::cap). If repeats and rows out of order do not
+//! explain that, widening is allowed, for good, along as few dimensions as makes room. If even all of them do not, the
+//! caller gives up.
 
 use super::join::Joiner;
 use super::run::Run;
@@ -17,8 +18,14 @@ use super::shape::{Shape, members};
 /// The most shapes held at once, over all levels.
 const MAX_PIECES: usize = 24;
 
+/// The most shapes times dimensions, since a shape's size grows with its dimensions.
+const MAX_COORDINATES: usize = 192;
+
 /// Making room is slow, so a stream that keeps needing it counts as irregular.
 const MAX_RELIEFS: u32 = 64;
+
+/// Shapes of this many points pay for the time that it takes to join their repeats.
+const WORTH_TIDYING: u64 = 16;
 
 /// The stream needs more pieces than the cap allows. The shapes still cover all that was added.
 pub(super) struct Overflow;
@@ -36,6 +43,11 @@ pub(super) struct Levels {
 }
 
 impl Levels {
+    /// The most shapes that this stream may hold. There must be one already.
+    fn cap(&self) -> usize {
+        MAX_PIECES.min(MAX_COORDINATES / self.shapes[0].dimensions)
+    }
+
     pub fn is_loose(&self, dimension: usize) -> bool {
         self.joiner.loose >> dimension & 1 != 0
     }
@@ -65,6 +77,11 @@ impl Levels {
 
     /// Adds a point of the current row.
     pub fn add_point(&mut self, outer: &[i64], inner: i64, labels: &[i64]) -> Result<(), Overflow> {
+        if self.depths.last().is_some_and(|&depth| usize::from(depth) == outer.len())
+            && self.shapes.last_mut().is_some_and(|shape| shape.take_point(inner, labels).is_some())
+        {
+            return Ok(());
+        }
         let mut shape = self.spare.pop().unwrap_or_default();
         shape.set_point(outer, inner, labels);
         self.add(shape)
@@ -75,15 +92,22 @@ impl Levels {
         if self.depths.last() == Some(&depth)
             && self.shapes.last_mut().is_some_and(|previous| self.joiner.join(previous, &shape))
         {
-            self.spare.push(shape);
+            self.recycle(shape);
             return Ok(());
         }
-        if self.shapes.is_empty() {
-            self.shapes.reserve_exact(1);
+        if self.shapes.len() == self.shapes.capacity() {
+            self.shapes.reserve_exact(self.shapes.len().clamp(1, 4));
         }
         self.shapes.push(shape);
         self.depths.push(depth);
-        if self.shapes.len() > MAX_PIECES { self.make_room() } else { Ok(()) }
+        if self.shapes.len() > self.cap() { self.make_room() } else { Ok(()) }
+    }
+
+    fn recycle(&mut self, shape: Shape) {
+        if self.spare.len() == self.spare.capacity() {
+            self.spare.reserve_exact(1);
+        }
+        self.spare.push(shape);
     }
 
     /// Completes the levels deeper than `changed`, the outermost coordinate that differs in the next row.
@@ -125,7 +149,8 @@ impl Levels {
         let (parents, children) = self.shapes.split_at_mut(child);
         let joined = self.joiner.join(&mut parents[parent], &children[0]);
         if joined {
-            self.spare.push(self.shapes.remove(child));
+            let shape = self.shapes.remove(child);
+            self.recycle(shape);
         }
         joined
     }
@@ -155,12 +180,20 @@ impl Levels {
     /// Allows the least widening that frees a good part of the cap, sparing inner dimensions first.
     #[cold]
     fn make_room(&mut self) -> Result<(), Overflow> {
+        let cap = self.cap();
+        if self.shapes.iter().filter(|shape| shape.rough_size() >= WORTH_TIDYING).count() > cap / 2 {
+            let tidied = self.coalesced(self.joiner.loose);
+            if tidied.shapes.len() <= cap / 4 {
+                *self = tidied;
+                return Ok(());
+            }
+        }
         self.reliefs += 1;
         let mut best = self.coalesced(u32::MAX);
-        if best.shapes.len() > MAX_PIECES * 3 / 4 || self.reliefs > MAX_RELIEFS {
+        if best.shapes.len() > cap * 3 / 4 || self.reliefs > MAX_RELIEFS {
             return Err(Overflow);
         }
-        let enough = best.shapes.len().max(MAX_PIECES / 2);
+        let enough = best.shapes.len().max(cap / 2);
         let wanted: Vec<_> = members(best.joiner.loose & !self.joiner.loose).collect();
         for dimension in wanted.into_iter().rev() {
             let stricter = self.coalesced(best.joiner.loose & !(1 << dimension));

@@ -16,12 +16,14 @@ mod closed;
 mod finish;
 mod hull;
 mod join;
+mod lags;
 mod levels;
 mod open;
 mod run;
 mod shape;
 
 use self::closed::Closed;
+use self::lags::Lags;
 use self::open::{Cloud, LONGEST_LINE, Line, Open, Scatter, Sparse};
 use self::run::Run;
 use crate::folded::MAX_LABELS;
@@ -91,7 +93,7 @@ impl Folder {
                     true
                 }
                 Open::Alone(known) => label == *known,
-                Open::Line(_) | Open::Nothing => false,
+                Open::Line(_) | Open::Lags(_) | Open::Nothing => false,
             };
         if !taken {
             self.start(epoch, outer, inner, label);
@@ -190,6 +192,8 @@ impl Folder {
 
     /// Adds a point with any number of labels, such as a dependence's sink labelled with its source.
     ///
+    /// A stream that is fed only this way keeps the least and greatest distance of its edges, however irregular it is.
+    ///
     /// # Panics
     ///
     /// If a slice's length is not the one given to [`Folder::new`].
@@ -197,7 +201,11 @@ impl Folder {
         assert_eq!((coordinates.len(), labels.len()), (self.dimensions as usize, self.labels as usize));
         let (&inner, outer) = coordinates.split_last().unwrap_or((&0, &[]));
         self.close();
-        self.open = Open::Nothing;
+        match &mut self.open {
+            Open::Lags(lags) => lags.admit(coordinates, labels),
+            Open::Nothing if self.closed.is_none() => self.open = Open::Lags(Lags::new(coordinates, labels)),
+            _ => self.open = Open::Nothing,
+        }
         let changed = self.changed_dimension(self.epoch, outer);
         self.enter(outer, changed);
         self.closed.get_or_insert_default().add_point(outer, inner, if labels.is_empty() { &[0] } else { labels });
@@ -205,7 +213,11 @@ impl Folder {
 
     pub fn finish(mut self) -> Folded {
         self.close();
-        self.closed.unwrap_or_default().finish(self.dimensions, self.labels)
+        let mut folded = self.closed.unwrap_or_default().finish(self.dimensions, self.labels);
+        if let Open::Lags(lags) = &self.open {
+            lags.narrow(&mut folded);
+        }
+        folded
     }
 
     #[inline]
@@ -227,7 +239,7 @@ impl Folder {
     /// Notes the epoch, and finds the outermost coordinate in which `outer` differs from the current row.
     #[inline]
     fn changed_dimension(&mut self, epoch: u64, outer: &[i64]) -> Option<usize> {
-        if std::mem::replace(&mut self.epoch, epoch) == epoch && !matches!(self.open, Open::Nothing) {
+        if std::mem::replace(&mut self.epoch, epoch) == epoch && !matches!(self.open, Open::Nothing | Open::Lags(_)) {
             return None;
         }
         if self.outer.len() != outer.len() {
@@ -254,7 +266,7 @@ impl Folder {
     #[inline]
     fn close(&mut self) {
         let run = match &self.open {
-            Open::Nothing => return,
+            Open::Nothing | Open::Lags(_) => return,
             Open::Alone(label) => Run::scattered(0, 0, Spread::of(*label)),
             Open::Line(line) => line.close(),
             Open::Scatter(scatter) => scatter.close(),

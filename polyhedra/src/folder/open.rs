@@ -3,12 +3,15 @@
 //! Each kind of open run has one cheap test for "this point belongs to me". A stream moves from [`Line`] to
 //! [`Scatter`] when its inner coefficient is widened, and to [`Sparse`] or [`Cloud`] when it is given up to a hull.
 
+use super::lags::Lags;
 use super::run::{Congruence, Run};
 use crate::Spread;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Open {
     Nothing,
+    /// No run either, in a stream that has had only [`labelled`](super::Folder::labelled) points.
+    Lags(Lags),
     /// The label of a stream without dimensions, whose one point has no successor to predict.
     Alone(i64),
     Line(Line),

@@ -62,6 +62,7 @@ impl Shape {
         self.dimensions = outer.len() + 1;
         self.spanned = 0;
         self.cells.clear();
+        self.cells.reserve_exact(2 * self.dimensions);
         self.cells.extend_from_slice(outer);
         self.cells.push(inner);
         self.cells.resize(2 * self.dimensions, 0);
@@ -92,6 +93,12 @@ impl Shape {
         &mut self.cells[..2 * self.dimensions]
     }
 
+    /// The number of points, if every loop kept the length that it has at the anchor.
+    pub fn rough_size(&self) -> u64 {
+        let extents = &self.anchor()[self.dimensions..];
+        extents.iter().fold(1, |size, extent| size.saturating_mul(extent.unsigned_abs() + 1))
+    }
+
     #[inline]
     pub fn spans(&self, dimension: usize) -> bool {
         self.spanned >> dimension & 1 != 0
@@ -114,6 +121,7 @@ impl Shape {
         let place = self.place_of(dimension);
         if !self.spans(dimension) {
             self.spanned |= 1 << dimension;
+            self.cells.reserve_exact(place.len());
             self.cells.resize(self.cells.len() + place.len(), 0);
             if place.end < self.cells.len() {
                 self.cells[place.start..].rotate_right(place.len());
@@ -163,6 +171,20 @@ impl Shape {
         }
         anchor[n + outer] = count;
         Some(())
+    }
+
+    /// Takes a point as the next of its row if it predicts it. This is a [join](super::join) cut down to another
+    /// common case: the shape is a part of that row, with nothing widened.
+    #[inline]
+    pub fn take_point(&mut self, inner: i64, labels: &[i64]) -> Option<()> {
+        let n = self.dimensions;
+        let (steps, count) = (&self.column(n - 1)?[2 * n..], self.cells[2 * n - 1].checked_add(1)?);
+        let predicts = |((track, &step), &label): ((&Track, &i64), &i64)| {
+            track.widened == 0 && advance(track.offset.least, count, step) == Some(label)
+        };
+        let predicted = self.cells[n - 1].checked_add(count) == Some(inner)
+            && self.tracks.iter().zip(steps).zip(labels).all(predicts);
+        predicted.then(|| self.cells[2 * n - 1] = count)
     }
 
     /// A label's offset once it covers the effect of the dimensions in `mask` as well.

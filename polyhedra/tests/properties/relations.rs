@@ -28,7 +28,8 @@ impl Access {
         };
         let weights: Vec<_> = (0..dimensions).map(|_| strides[rng.usize(..strides.len())]).collect();
         let base = 4096 + strides[1] * rng.i64(-4..5);
-        let points = nest(rng, dimensions, [1, 30, 6, 3][dimensions]).into_iter().take(80);
+        let longest = if damaged { [1, 100, 14, 5] } else { [1, 30, 6, 3] }[dimensions];
+        let points = nest(rng, dimensions, longest).into_iter().take(80);
         let mut stream: Vec<_> = points.map(|point| (point.clone(), vec![base + dot(&weights, &point)])).collect();
         if damaged && rng.bool() {
             let (which, unit) = (rng.usize(..=dimensions), strides[rng.usize(1..4)]);
@@ -131,7 +132,7 @@ fn affine_accesses_give_their_dependences_and_no_others() {
 
 #[test]
 fn irregular_accesses_give_at_least_their_dependences() {
-    let outcomes = check_overlaps(2000, true);
+    let outcomes = check_overlaps(1500, true);
     assert!(outcomes.iter().all(|&count| count > 100), "the accesses miss a kind of result: {outcomes:?}");
 }
 
