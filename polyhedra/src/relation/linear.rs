@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TooHard;
 
-pub(super) fn add(one: i128, other: i128) -> Result<i128, TooHard> {
+fn add(one: i128, other: i128) -> Result<i128, TooHard> {
     one.checked_add(other).and_then(negatable).ok_or(TooHard)
 }
 
@@ -57,6 +57,12 @@ impl Interval {
 
     pub fn negated(self) -> Interval {
         Interval { least: self.most.map(|most| -most), most: self.least.map(|least| -least) }
+    }
+
+    /// The range of a member of each, added.
+    pub fn plus(self, other: Interval) -> Result<Interval, TooHard> {
+        let sum = |one: Option<i128>, other: Option<i128>| one.zip(other).map(|(a, b)| add(a, b)).transpose();
+        Ok(Interval { least: sum(self.least, other.least)?, most: sum(self.most, other.most)? })
     }
 
     /// The range of `factor × x + constant`.
@@ -126,6 +132,12 @@ impl Form {
     /// The form once `variable + change` stands in place of `variable`.
     pub fn shifted(&self, variable: usize, change: &Form) -> Result<Form, TooHard> {
         self.combined(1, change, self.coefficient(variable))
+    }
+
+    /// The form's range when each variable moves freely within its `bounds`.
+    pub fn over(&self, bounds: impl Fn(usize) -> Interval) -> Result<Interval, TooHard> {
+        let mut terms = self.terms.iter().map(|&(variable, coefficient)| bounds(variable).mapped(coefficient, 0));
+        terms.try_fold(Interval::only(self.constant), |sum, term| sum.plus(term?))
     }
 
     /// The term with the smallest coefficient; of equals, the last.

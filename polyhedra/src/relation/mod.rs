@@ -6,6 +6,7 @@
 //!
 //! Invariant: each fallback only adds pairs and widens distances, and clears `exact`.
 
+mod digits;
 mod edges;
 mod linear;
 mod pair;

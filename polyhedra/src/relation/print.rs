@@ -1,5 +1,6 @@
 //! The pairs of a [`Case`] as conditions in isl's notation.
 
+use super::digits::Digits;
 use super::linear::{Form, Interval, TooHard};
 use super::pair::{Case, Space};
 use super::system::{Band, Shadow, System};
@@ -28,6 +29,9 @@ pub(super) fn conditions(case: &Case, space: &Space, names: &[String]) -> (Vec<S
 fn simplify(system: &mut System, distances: &[Interval], space: &Space) -> Result<(), TooHard> {
     let is_hidden = |band: &Band| band.form.terms.iter().any(|term| space.hidden().contains(&term.0));
     let loose = system.bands().is_empty() || system.bands().iter().any(is_hidden);
+    while let Some(digits) = Digits::find(system).filter(|digits| digits.values.clone().count() == 1) {
+        *system = digits.fixed(system, digits.values.start)?;
+    }
     for (dimension, &distance) in distances.iter().enumerate() {
         if let Some(constant) = distance.single() {
             let change = Form { terms: Vec::new(), constant }.minus(&space.distance(dimension))?;

@@ -1,7 +1,9 @@
 //! The least and greatest value of a linear form over the integer solutions of a [`System`], on a budget.
 //!
-//! This is Pugh's Omega test, made to carry an objective along. Equations go first, by changes of variable that map
-//! integers one to one. The same changes leave the objective with one variable, and all others are projected away.
+//! This is Pugh's Omega test, made to carry an objective along. Addresses are first taken apart into [`Digits`].
+//! Equations go next, by changes of variable that map integers one to one. The same changes leave the objective with
+//! one variable, and all others are projected away.
+//!
 //! A projection is exact when its real and dark [shadows](Shadow) agree, as they do with unit coefficients. When they
 //! do not, the solutions outside the dark shadow lie on a few hyperplanes, which are searched one by one.
 //!
@@ -11,10 +13,11 @@
 //! Invariant: an answer always covers the true range. Real shadows are solved first, so that their answer is at hand
 //! when the budget runs out or a term overflows.
 
+use super::digits::Digits;
 use super::linear::{Form, Interval, TooHard, multiply};
 use super::system::{Band, Shadow, System};
 
-/// The work that one question may take, in bands visited.
+/// The work that one question may take, in bands and terms visited.
 const QUESTION_BUDGET: usize = 40_000;
 
 /// The work that one solver may do over all its questions.
@@ -78,6 +81,10 @@ impl Solver {
     }
 
     fn solve(&mut self, mut system: System, mut objective: Form) -> Result<Option<Interval>, TooHard> {
+        self.spend(system.terms() + 1)?;
+        if let Some(digits) = Digits::find(&system) {
+            return self.by_digits(&system, &objective, &digits);
+        }
         while !system.is_contradictory() {
             self.spend(system.bands().len() + 1)?;
             if let Some((variable, change)) = next_change(&system, &objective) {
@@ -97,11 +104,24 @@ impl Solver {
             }
             self.spend(lower.bounds * upper.bounds)?;
             if lower.largest_coefficient > 1 && upper.largest_coefficient > 1 {
-                return self.split(&system, &objective, variable, [lower, upper]);
+                return match Digits::find(&system) {
+                    Some(digits) => self.by_digits(&system, &objective, &digits),
+                    None => self.split(&system, &objective, variable, [lower, upper]),
+                };
             }
             system.project(variable, Shadow::Real)?;
         }
         Ok(None)
+    }
+
+    /// Solves a system once for each value of a leading digit.
+    fn by_digits(&mut self, system: &System, objective: &Form, digits: &Digits) -> Result<Option<Interval>, TooHard> {
+        let mut found = None;
+        for value in digits.values.clone() {
+            let part = self.solve(digits.fixed(system, value)?, objective.clone())?;
+            found = found.into_iter().chain(part).reduce(Interval::join);
+        }
+        Ok(found)
     }
 
     /// Solves a system from which `variable` may not project exactly.
@@ -122,12 +142,14 @@ impl Solver {
         }
         let search = || {
             let mut found = self.solve(dark?, objective.clone())?;
-            for Planes { form, count } in fewest_planes(system, variable, sides)? {
+            let margins = found.zip(outer).and_then(|(inner, outer)| margins(objective, inner, outer));
+            let total = |all: &Vec<Planes>| all.iter().fold(0i128, |sum, planes| sum.saturating_add(planes.count));
+            let choices = margins.into_iter().chain(splinters(system, variable, sides)?);
+            for Planes { form, count } in choices.min_by_key(total).ok_or(TooHard)? {
                 for value in 0..count {
                     if found == outer {
                         return Ok(found);
                     }
-                    self.spend(system.bands().len())?;
                     let mut plane = system.clone();
                     plane.confine(form.clone(), Interval::only(value))?;
                     found = found.into_iter().chain(self.solve(plane, objective.clone())?).reduce(Interval::join);
@@ -182,21 +204,30 @@ fn easiest_variable(system: &System, objective: &Form) -> Option<(usize, [Side; 
     })
 }
 
-/// Hyperplanes that hold every solution outside the dark shadow: those of the narrowest band, or those that run close
-/// along the lower or the upper bounds of `variable`, whichever are fewest.
-fn fewest_planes(system: &System, variable: usize, [lower, upper]: [Side; 2]) -> Result<Vec<Planes>, TooHard> {
+/// Hyperplanes that hold every solution outside the dark shadow: those across a band of `variable`, or those that run
+/// close along its lower or its upper bounds. Each of the lists will do.
+fn splinters(system: &System, variable: usize, [lower, upper]: [Side; 2]) -> Result<Vec<Vec<Planes>>, TooHard> {
+    let bands = || system.bands().iter().filter(|band| band.form.coefficient(variable) != 0);
     let along = |sign: i128, opposite: i128| {
-        let sides = system.bands().iter().flat_map(Band::sides).filter(|side| sign * side.coefficient(variable) > 1);
+        let sides = bands().flat_map(Band::sides).filter(|side| sign * side.coefficient(variable) > 1);
         let planes = sides.map(|form| {
             let own = form.coefficient(variable).abs();
             Ok(Planes { form, count: (multiply(own - 1, opposite - 1)? - 1) / opposite + 1 })
         });
         planes.collect::<Result<Vec<_>, _>>()
     };
-    let across = system.bands().iter().filter_map(|band| {
+    let across = bands().filter_map(|band| {
         let count = band.within.most?.checked_sub(band.within.least?)?.checked_add(1)?;
         Some(vec![Planes { form: band.sides().next()?, count }])
     });
-    let choices = across.chain([along(1, upper.largest_coefficient)?, along(-1, lower.largest_coefficient)?]);
-    choices.min_by_key(|all| all.iter().fold(0i128, |sum, planes| sum.saturating_add(planes.count))).ok_or(TooHard)
+    Ok(across.chain([along(1, upper.largest_coefficient)?, along(-1, lower.largest_coefficient)?]).collect())
+}
+
+/// The hyperplanes on which `objective` lies in `outer` but not in `inner`.
+fn margins(objective: &Form, inner: Interval, outer: Interval) -> Option<Vec<Planes>> {
+    let margin = |sign: i128, inner: Option<i128>, outer: Option<i128>| {
+        let form = objective.combined(sign, &Form { terms: Vec::new(), constant: outer? }, -sign).ok()?;
+        Some(Planes { form, count: inner?.checked_sub(outer?)?.checked_abs()? })
+    };
+    Some(vec![margin(1, inner.least, outer.least)?, margin(-1, inner.most, outer.most)?])
 }

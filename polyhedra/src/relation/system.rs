@@ -4,7 +4,7 @@
 //! a positive first one, and no two bands share a form. Bringing a constraint into that shape does much of the solver's
 //! work: `-7 <= 800*a + 8*b <= 7` becomes `100*a + b = 0`, and `1 <= 2*a <= 1` a contradiction.
 
-use super::linear::{Form, Interval, TooHard, add, multiply};
+use super::linear::{Form, Interval, TooHard, multiply};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Band {
@@ -45,6 +45,10 @@ impl System {
         &self.bands
     }
 
+    pub fn terms(&self) -> usize {
+        self.bands.iter().map(|band| band.form.terms.len()).sum()
+    }
+
     /// Whether the system is already known to have no solution.
     pub fn is_contradictory(&self) -> bool {
         self.contradictory
@@ -72,6 +76,10 @@ impl System {
             (Some(within), Err(index)) => self.bands.insert(index, Band { form, within }),
         }
         Ok(())
+    }
+
+    pub fn take(&mut self, band: usize) -> Band {
+        self.bands.remove(band)
     }
 
     /// Takes out the bands that mention `variable`. The rest is a weaker system.
@@ -129,10 +137,6 @@ impl System {
 
     /// The range of `form` over the bounds of its variables.
     pub fn reach(&self, form: &Form) -> Result<Interval, TooHard> {
-        form.terms.iter().try_fold(Interval::only(form.constant), |sum, &(variable, coefficient)| {
-            let term = self.bounds(variable).mapped(coefficient, 0)?;
-            let plus = |one: Option<i128>, other: Option<i128>| one.zip(other).map(|(a, b)| add(a, b)).transpose();
-            Ok(Interval { least: plus(sum.least, term.least)?, most: plus(sum.most, term.most)? })
-        })
+        form.over(|variable| self.bounds(variable))
     }
 }
