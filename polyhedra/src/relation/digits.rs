@@ -10,6 +10,9 @@ use super::system::System;
 /// The most values that a leading digit may have.
 const MAX_VALUES: i128 = 5;
 
+/// Bounds that chase each other would creep for as long as the loops run.
+const MAX_PASSES: usize = 4;
+
 /// One band as `base × high + low`.
 pub(super) struct Digits {
     band: usize,
@@ -52,7 +55,6 @@ impl Digits {
 
     /// The part of `system` where the leading digit has this value.
     pub fn fixed(&self, system: &System, value: i128) -> Result<System, TooHard> {
-        // The bounds of `low` may have come from this band, which the two new ones imply.
         let mut part = system.clone();
         let within = part.take(self.band).within;
         part.confine(self.high.clone(), Interval::only(value))?;
@@ -61,25 +63,25 @@ impl Digits {
     }
 }
 
-/// Bounds on each variable, found by passing those of the others through each band until no more become finite.
+/// Bounds on each variable. One that lacks its own, as in a triangle, gets them through the bands from the others.
 fn implied_bounds(system: &System) -> Vec<Interval> {
     let count = system.bands().iter().flat_map(|band| band.form.terms.last()).map(|term| term.0 + 1).max();
     let mut bounds: Vec<_> = (0..count.unwrap_or(0)).map(|variable| system.bounds(variable)).collect();
-    let mut progress = true;
-    while std::mem::take(&mut progress) {
+    let lacking: Vec<_> = bounds.iter().map(|own| own.least.is_none() || own.most.is_none()).collect();
+    for _ in 0..MAX_PASSES {
+        let mut settled = true;
         for band in system.bands() {
-            for &(variable, coefficient) in &band.form.terms {
-                let known = bounds[variable];
-                if known.least.is_some() && known.most.is_some() {
-                    continue;
-                }
+            for &(variable, coefficient) in band.form.terms.iter().filter(|term| lacking[term.0]) {
                 let others = band.form.over(|other| if other == variable { Interval::only(0) } else { bounds[other] });
                 let Ok(term) = others.and_then(|others| band.within.plus(others.negated())) else { continue };
                 let term = if coefficient < 0 { term.negated() } else { term };
-                let Some(found) = term.divided(coefficient.abs()) else { continue };
-                bounds[variable] = Interval { least: known.least.or(found.least), most: known.most.or(found.most) };
-                progress |= bounds[variable] != known;
+                if let Some(tighter) = term.divided(coefficient.abs()).and_then(|found| found.meet(bounds[variable])) {
+                    settled &= std::mem::replace(&mut bounds[variable], tighter) == tighter;
+                }
             }
+        }
+        if settled {
+            break;
         }
     }
     bounds

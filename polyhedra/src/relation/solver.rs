@@ -18,10 +18,10 @@ use super::linear::{Form, Interval, TooHard, multiply};
 use super::system::{Band, Shadow, System};
 
 /// The work that one question may take, in bands and terms visited.
-const QUESTION_BUDGET: usize = 40_000;
+const QUESTION_BUDGET: usize = 20_000;
 
 /// The work that one solver may do over all its questions.
-const TOTAL_BUDGET: usize = 600_000;
+const TOTAL_BUDGET: usize = 300_000;
 
 /// No projection may make more bands than this.
 const MAX_NEW_BANDS: usize = 400;

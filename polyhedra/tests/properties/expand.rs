@@ -7,6 +7,8 @@ use std::collections::BTreeSet;
 
 use fold_polyhedra::{Affine, Exactness, Folded, Label, Piece, Spread};
 
+use crate::isl::Set;
+
 /// Coordinates and labels.
 pub type Point = (Vec<i64>, Vec<i64>);
 
@@ -68,8 +70,15 @@ pub fn points(folded: &Folded) -> BTreeSet<Point> {
 pub fn check(folded: &Folded, stream: &[Point], context: &str) {
     assert!(folded.is_well_formed(), "{context}: {folded}");
     assert_eq!(folded.to_string().parse().as_ref(), Ok(folded), "{context}");
+    let in_isl = Set::read(&folded.to_isl("S", &[]));
     for point in stream {
         assert!(contains(folded, point), "{context}: {point:?} is not in {folded}");
+    }
+    for (coordinates, labels) in stream.iter().step_by(7) {
+        for step in [0, 1, -8] {
+            let near = (coordinates.clone(), labels.iter().map(|label| label.wrapping_add(step)).collect::<Vec<_>>());
+            assert_eq!(in_isl.holds(&near.0, &near.1), contains(folded, &near), "{context}: {near:?} and {folded}");
+        }
     }
     match folded.exactness() {
         Exactness::Exact => assert!(points(folded) == stream.iter().cloned().collect(), "{context}: more in {folded}"),

@@ -1,5 +1,7 @@
 //! Seeded property tests against brute force, and tables in the text notation.
 
+mod dependences;
+mod examples;
 mod expand;
 mod folding;
 mod isl;

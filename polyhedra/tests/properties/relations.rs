@@ -163,3 +163,35 @@ fn folded_edges_give_at_least_their_pairs() {
         check_relation(&relation, &pairs, candidates, &context);
     }
 }
+
+/// A profile may hold any well-formed value, not only those that the folder makes.
+#[test]
+fn extreme_pieces_cause_no_panic() {
+    for seed in seeds(400) {
+        let rng = &mut Rng::with_seed(seed);
+        let numbers = [0, 0, 0, 1, -1, 2, 8, 1000, (1 << 62) + 1, i64::MAX, i64::MIN];
+        let function = |rng: &mut Rng, terms| {
+            (0..terms).map(|k| format!("{}*x{k} + ", rng.choice(numbers).unwrap())).collect::<String>()
+        };
+        let spread = |rng: &mut Rng| {
+            let ends = [0; 2].map(|_| rng.choice(numbers).unwrap());
+            format!("{}..{}/{}", ends[0].min(ends[1]), ends[0].max(ends[1]), u8::from(ends[0] != ends[1]))
+        };
+        let [source, sink] = [0; 2].map(|_| {
+            let dimensions = rng.usize(..4);
+            let mut piece = String::new();
+            for k in 0..dimensions {
+                let [lower, upper] = [0; 2].map(|_| function(rng, k) + &rng.choice(numbers).unwrap().to_string());
+                piece += &format!("[{lower}, {upper}] ");
+            }
+            let label = format!("{}{} in {}", function(rng, dimensions), spread(rng), spread(rng));
+            format!("widened {dimensions} -> 1 {{ {piece} -> {label} }}").parse::<Folded>().unwrap()
+        });
+        let shared = rng.usize(..5);
+        let [from, to] = [&source, &sink].map(|addresses| Touch { addresses, bytes: rng.u32(..) >> rng.u32(..32) });
+        for relation in overlap(from, to, shared, rng.bool()).into_iter().chain([edges(&source, shared)]) {
+            Set::read(&relation.isl);
+            assert_eq!((relation.exact, relation.distances.len()), (false, shared), "seed {seed}");
+        }
+    }
+}
