@@ -90,6 +90,11 @@ impl Region {
         unsafe { self.local.add(offset as usize).cast().as_ref() }
     }
 
+    /// The program's addresses of the whole region.
+    pub fn addresses(&self) -> Range<u64> {
+        self.base..self.base + BYTES as u64
+    }
+
     /// The program's addresses of the code cache.
     pub fn code(&self) -> Range<u64> {
         self.base + CODE.start as u64..self.base + CODE.end as u64
@@ -100,7 +105,11 @@ impl Region {
         assert!(self.code().start <= address && address + code.len() as u64 <= self.code().end);
         // SAFETY: the range lies in the code part of the mapping, to which no reference is ever made.
         unsafe {
-            ptr::copy_nonoverlapping(code.as_ptr(), self.local.add((address - self.base) as usize).as_ptr(), code.len());
+            ptr::copy_nonoverlapping(
+                code.as_ptr(),
+                self.local.add((address - self.base) as usize).as_ptr(),
+                code.len(),
+            );
         }
     }
 

@@ -30,7 +30,8 @@ pub fn share_region(thread: Tid, registers: Registers, memory: &RemoteMemory) ->
     let descriptor = caller.call(libc::SYS_memfd_create, &[name, libc::MFD_CLOEXEC.into()])?;
     let file = File::options().read(true).write(true).open(format!("/proc/{}/fd/{descriptor}", thread.0));
     let data = (libc::PROT_READ | libc::PROT_WRITE) as u64;
-    let base = caller.call(libc::SYS_mmap, &[PREFERRED_BASE, BYTES as u64, data, libc::MAP_SHARED as u64, descriptor])?;
+    let base =
+        caller.call(libc::SYS_mmap, &[PREFERRED_BASE, BYTES as u64, data, libc::MAP_SHARED as u64, descriptor])?;
     let region = Region::map(&file.map_err(failed)?, base).map_err(failed)?;
     let code = (libc::PROT_READ | libc::PROT_EXEC) as u64;
     caller.call(libc::SYS_mprotect, &[region.code().start, CODE.len() as u64, code])?;

@@ -12,5 +12,5 @@ pub use inject::share_region;
 pub use interrupt::Relay;
 pub use launch::Child;
 pub use memory::RemoteMemory;
-pub use procfs::{Mapping, executable_mappings, has_handler};
+pub use procfs::{Mapping, executable_mappings, has_handler, mapping_bytes};
 pub use ptrace::{Registers, SignalInfo, Stop, Tid, signal_bit, wait_any};

@@ -25,6 +25,15 @@ pub fn executable_mappings(thread: Tid) -> Result<Vec<Mapping>, Error> {
     Ok(text.split(|&byte| byte == b'\n').filter_map(parse_mapping).collect())
 }
 
+/// The length of the mapping that begins at `start`, or 0.
+pub fn mapping_bytes(thread: Tid, start: u64) -> u64 {
+    let (text, prefix) = (fs::read(format!("/proc/{}/maps", thread.0)).unwrap_or_default(), format!("{start:08x}-"));
+    String::from_utf8_lossy(&text)
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix(&prefix)?.split_once(' ')?.0, 16).ok())
+        .map_or(0, |end| end - start)
+}
+
 fn parse_mapping(line: &[u8]) -> Option<Mapping> {
     let hex = |digits| u64::from_str_radix(digits, 16).ok();
     let mut fields = line.splitn(6, |&byte| byte == b' ');

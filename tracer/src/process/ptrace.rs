@@ -93,6 +93,11 @@ impl Tid {
         Ok(wait(self.0)?.1)
     }
 
+    /// Whether a thread that we have left stopped has been killed since.
+    pub fn is_dying(self) -> bool {
+        ptrace::getevent(self.pid()) == Err(Errno::ESRCH)
+    }
+
     pub fn registers(self) -> Result<Registers, Error> {
         ptrace::getregs(self.pid()).map_err(failed)
     }

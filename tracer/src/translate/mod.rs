@@ -52,7 +52,9 @@ pub enum SiteKind {
     BlockStart,
     AfterSyscall,
     /// An instruction that may fault, perhaps in the middle of a record. The borrowed registers are in their slots.
-    Inside { borrowed: GprSet },
+    Inside {
+        borrowed: GprSet,
+    },
 }
 
 /// The ways into an enterable block.
@@ -82,7 +84,10 @@ pub struct Translation {
 enum Detour {
     /// With its argument, and the registers that are in their slots.
     Trap(Trap, u64, GprSet),
-    Edge { from: usize, to: usize },
+    Edge {
+        from: usize,
+        to: usize,
+    },
 }
 
 /// Where a block starts. The two differ for the header of a summarised loop, which is opened only from outside.

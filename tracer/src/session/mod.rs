@@ -1,0 +1,128 @@
+//! The tracer's loop: waits for a thread to stop, deals with the cause, and lets a thread go on.
+
+mod calls;
+mod signals;
+mod threads;
+mod traps;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use fold_folder::event::Event;
+use fold_profile::Ending;
+use fold_x86::Program;
+
+use self::threads::{Activity, Threads};
+use crate::image::Image;
+use crate::process::{Child, Registers, Relay, RemoteMemory, Stop, Tid, share_region, wait_any};
+use crate::stream::Producer;
+use crate::syscalls::AddressSpace;
+use crate::{Error, Options, Outcome};
+
+struct Session {
+    program: Program,
+    image: Image,
+    space: AddressSpace,
+    stream: Producer,
+    threads: Threads,
+    relay: Relay,
+    notes: BTreeSet<String>,
+}
+
+pub fn run(command: &[OsString], options: &Options, stream: Producer) -> Result<Outcome, Error> {
+    let mut child = Child::launch(command)?;
+    let relay = Relay::to(child.id);
+    let (image, registers) = load(child.id)?;
+    let mut session = Session {
+        program: Program::new(options.summarise),
+        image,
+        space: AddressSpace::default(),
+        stream,
+        threads: Threads::new(child.id),
+        relay,
+        notes: BTreeSet::new(),
+    };
+    session.start(child.id, registers)?;
+    let ending = loop {
+        let (tid, stop) = match session.next_turn() {
+            Some(turn) => turn,
+            None => wait_any()?,
+        };
+        match stop {
+            Stop::Exited(code) if tid == child.id && session.relay.interrupted() => break Ending::Interrupted(code),
+            Stop::Exited(code) if tid == child.id => break Ending::Exited(code),
+            Stop::Killed(signal) if tid == child.id => break Ending::Killed(signal),
+            // A thread can be killed at any moment. Requests to it then fail, and its end is reported later.
+            _ => session.on_stop(tid, stop).or_else(|error| if tid.is_dying() { Ok(()) } else { Err(error) })?,
+        }
+    };
+    child.ended = true;
+    Ok(Outcome { ending, notes: session.notes.into_iter().collect() })
+}
+
+/// Prepares a process that is at its [`Stop::Executed`]. Gives the registers with which its program starts.
+fn load(process: Tid) -> Result<(Image, Registers), Error> {
+    const CODE_SEGMENT_64: u64 = 0x33;
+    process.resume(0)?;
+    process.wait()?;
+    let registers = process.registers()?;
+    if registers.cs != CODE_SEGMENT_64 {
+        return Err(Error::Unsupported { what: "starts a 32-bit program" });
+    }
+    let memory = RemoteMemory::open(process)?;
+    Ok((Image::new(share_region(process, registers, &memory)?, memory)?, registers))
+}
+
+impl Session {
+    fn start(&mut self, tid: Tid, mut registers: Registers) -> Result<(), Error> {
+        self.stream.attach(Arc::clone(&self.image.region));
+        registers.gs_base = self.image.region.base;
+        registers.rip = self.enter(tid, registers.rip)?;
+        tid.set_registers(registers)?;
+        self.proceed(tid)
+    }
+
+    fn on_stop(&mut self, tid: Tid, stop: Stop) -> Result<(), Error> {
+        match stop {
+            Stop::Exited(_) | Stop::Killed(_) => {
+                self.end_thread(tid);
+                Ok(())
+            }
+            Stop::Executed => self.on_exec(tid),
+            _ if !self.threads.is_running(tid) => {
+                self.hold(tid, stop);
+                Ok(())
+            }
+            Stop::Syscall => match self.threads.running().activity.take() {
+                Some(Activity::Trap(trap, registers)) => self.on_trap(tid, trap, *registers),
+                Some(Activity::Syscall(call)) => self.on_syscall_exit(tid, &call),
+                _ => self.on_syscall_entry(tid),
+            },
+            Stop::Signal(signal) => self.on_signal(tid, signal),
+            Stop::Cloned => self.on_clone(tid),
+            Stop::Suspended => tid.listen(),
+            Stop::Woken => tid.resume(0),
+        }
+    }
+
+    fn on_exec(&mut self, process: Tid) -> Result<(), Error> {
+        self.stream.emit(Event::Replaced);
+        self.program.unmap(0..u64::MAX);
+        self.space = AddressSpace::default();
+        self.threads.replace(process);
+        let registers;
+        (self.image, registers) = load(process)?;
+        self.start(process, registers)
+    }
+
+    fn enter(&mut self, tid: Tid, native: u64) -> Result<u64, Error> {
+        self.image.enter(native, tid, &mut self.program, &mut self.stream)
+    }
+
+    /// Reports that something has no record.
+    fn lose(&mut self, note: String) {
+        self.stream.emit(Event::Lost);
+        self.notes.insert(note);
+    }
+}
