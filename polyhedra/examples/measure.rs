@@ -1,4 +1,4 @@
-//! Prints the figures in `docs/folding.md`: `cargo run --release -p fold-polyhedra --example measure`.
+//! Prints the timings in `docs/folding.md`: `cargo run --release -p fold-polyhedra --example measure`.
 
 use std::hint::black_box;
 use std::time::Instant;

@@ -39,6 +39,7 @@ fn kernels_have_these_distances() {
         ("odd and even", "[0, 999999]", "16*x0", "16*x0 + 8", "none"),
         ("misaligned", "[0, 999999]", "8*x0 + 4", "8*x0", "1"),
         ("doubling", "[0, 999999]", "16*x0", "8*x0", "1..499999"),
+        ("steep triangle", "[2, 7] [x0 - 2, 2*x0 - 2]", "8*x0 + 4*x1", "8*x0 + 4*x1", "0..2 -3..1"),
         ("reversal", "[0, 999999]", "8*x0", "-8*x0 + 7999992", "1..999999"),
     ] {
         let relation = between(&stream(&[(bounds, source)]), &stream(&[(bounds, sink)]));
