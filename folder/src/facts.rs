@@ -1,4 +1,12 @@
 //! What a front end knows about code before it runs.
+//!
+//! A trace is a sequence of records, one for each block that runs. The facts say what a record's words mean, and
+//! add what no trace of addresses shows: which source loop and iteration a block belongs to, and what registers carry.
+//! All indices are into the lists of one [`Function`].
+
+use std::ops::Range;
+
+use fold_profile::{AccessKind, Blocker, Doubt, Operator, Place, Reduction};
 
 /// The first word of a record. Ids count up from 0, in the order in which functions and their blocks are described.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -7,9 +15,298 @@ pub struct BlockId(pub u32);
 /// A variable at a fixed address.
 #[derive(Clone, Debug)]
 pub struct Static {
-    pub addresses: std::ops::Range<u64>,
+    pub addresses: Range<u64>,
     pub name: String,
+    /// It belongs to a system library.
+    pub in_library: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Function {
+    pub place: Place,
+    pub role: Role,
+    pub blocks: Vec<Block>,
+    /// Source loops. A parent comes before its children.
+    pub loops: Vec<Loop>,
+    pub accesses: Vec<Access>,
+    pub calls: Vec<Call>,
+    pub frame: Frame,
+    /// One bit for each argument register that it uses itself.
+    pub reads: u16,
+    /// The argument registers that it may only pass on.
+    pub forwards: Vec<(u8, Argument)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    User,
+    /// Its accesses count, but are not told apart, and its loops are not reported.
+    Library,
+    /// It only jumps to another function.
+    Stub,
+    /// The loader or a threading runtime. Its accesses do not count.
+    Runtime,
+    /// Its effect follows from its arguments, and nothing that it does counts.
+    Known(Known),
+}
+
+/// Arguments are as for the C functions named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Known {
+    /// `malloc` or `aligned_alloc`, with the index of the size.
+    Allocate { size: u8 },
+    /// `calloc`.
+    AllocateArray,
+    /// `posix_memalign`. Its result is taken to be the address that it stores.
+    AllocateInto,
+    /// `realloc`.
+    Reallocate,
+    /// `free`.
+    Free,
+    /// `memcpy` or `memmove`.
+    Copy,
+    /// `memset`.
+    Fill,
+}
+
+/// The part of a stack frame whose accesses are logged.
+#[derive(Debug, Default)]
+pub struct Frame {
+    /// How far it reaches below the stack pointer at entry.
+    pub bytes: u64,
+    pub variables: Vec<Local>,
 }
 
 #[derive(Debug)]
-pub struct Function {}
+pub struct Local {
+    pub name: String,
+    /// The variable is at `offset` from the stack pointer at entry, after that has been moved and rounded down so.
+    pub anchor: Anchor,
+    pub offset: i64,
+    pub bytes: u64,
+    /// The innermost loop whose body declares it.
+    pub within: Option<u32>,
+}
+
+/// The address `(entry + shift) & mask`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Anchor {
+    pub shift: i64,
+    pub mask: i64,
+}
+
+impl Anchor {
+    pub const ENTRY: Anchor = Anchor { shift: 0, mask: -1 };
+}
+
+#[derive(Debug, Default)]
+pub struct Loop {
+    pub parent: Option<u32>,
+    pub place: Place,
+    pub last_line: u32,
+    pub counter: Option<String>,
+    /// What its machine copies carry outside memory.
+    pub carried: Vec<Carried>,
+}
+
+#[derive(Debug)]
+pub struct Carried {
+    pub finding: Finding,
+    /// It counts only if, for each of these lists, one of its blocks has run.
+    pub if_ran: Vec<Vec<u32>>,
+    /// Unless this is empty, it counts only if a callee uses one of these.
+    pub if_passed: Vec<Argument>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Finding {
+    Reduction(Reduction),
+    Blocker(Blocker),
+    Doubt(Doubt),
+}
+
+/// A register at a call, which may or may not be an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Argument {
+    pub call: u32,
+    pub register: u8,
+}
+
+/// A source access, with all its machine copies.
+#[derive(Debug)]
+pub struct Access {
+    pub place: Place,
+    pub kind: AccessKind,
+    /// The pointer in scope that it goes through.
+    pub pointer: Option<String>,
+    pub in_loop: Option<u32>,
+    pub stores: Stores,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stores {
+    #[default]
+    Anything,
+    Constant,
+    /// What was there, plus a constant: it may be an induction variable in memory.
+    Step,
+    /// The result of floating-point arithmetic on what was there.
+    Rounded,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    #[default]
+    Work,
+    /// It helps to decide how often the loop with this index runs, so it must see the same each time.
+    Bounds(u32),
+    /// The compiler made it from the writes of all its loop's iterations.
+    Moved,
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub place: Place,
+    pub purpose: Purpose,
+}
+
+#[derive(Debug, Default)]
+pub struct Block {
+    pub arrival: Arrival,
+    /// Words in its record, after the id.
+    pub words: u32,
+    pub instructions: u32,
+    pub in_loop: Option<u32>,
+    pub pace: Pace,
+    pub steps: Vec<Step>,
+    /// The call or jump to another function that ends it.
+    pub call: Option<u32>,
+    /// If present, a record stands for a whole execution of a machine loop, and the rest describes one iteration.
+    pub summary: Option<Summary>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Arrival {
+    #[default]
+    Jump,
+    /// The function starts. The words are the stack pointer and, for a [`Known`] function, three arguments.
+    Call,
+    /// A call has returned or thrown. The words are the stack pointer and the result.
+    Return,
+}
+
+/// How a block moves its source loop on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pace {
+    pub start: Start,
+    /// How many source iterations it starts, if it starts any.
+    pub width: u32,
+    /// One of the low 56 bits for each source statement in it. A statement that runs again is in a new iteration.
+    pub marks: u64,
+    /// Whether an iteration that runs it counts. The last test of a loop does not.
+    pub works: bool,
+    /// Its loop lies in an iteration that the compiler peeled off the loop around.
+    pub is_in_peeled: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Start {
+    #[default]
+    Never,
+    /// The header of a machine loop.
+    Always,
+    /// Part of an unrolled body that has calls or loops.
+    IfMarked,
+    /// Straight-line code that the compiler peeled off a loop. It never continues a machine loop's iteration.
+    Peeled,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    Touch(Touch),
+    /// The stack has grown from the address in this word to that in the next.
+    Stack {
+        word: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Touch {
+    /// Absent in a library.
+    pub access: Option<u32>,
+    pub effect: Effect,
+    /// The word with the address, or in a summary the formula. Those that the shape needs follow it.
+    pub word: u32,
+    pub shape: Shape,
+    /// In all.
+    pub bytes: u32,
+    /// How many source iterations the bytes are shared out to.
+    pub lanes: u32,
+    /// The first of these, counted from the first that the current machine iteration covers.
+    pub iteration: u32,
+    /// Later iterations have the lower addresses.
+    pub backwards: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Read,
+    Write,
+    Accumulate(Operator),
+    /// The other half of an accumulation.
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Contiguous,
+    /// A mask follows, with a bit for each element that is touched.
+    Masked {
+        element: u32,
+    },
+    /// A mask follows, and as many elements from the start are touched as it has bits.
+    Packed {
+        element: u32,
+    },
+    /// A mask and a vector of signed indices follow.
+    Indexed {
+        element: u32,
+        index_bytes: u32,
+        scale: u32,
+    },
+    /// The next word counts the elements, each of `bytes` bytes.
+    Counted,
+    /// The next word is the address past the last byte.
+    Until,
+}
+
+/// How to tell every address of a counted loop from the words of one record.
+#[derive(Debug)]
+pub struct Summary {
+    /// Each uses only earlier ones.
+    pub formulas: Vec<Formula>,
+    /// An [`Formula::Induction`], whose value after the loop is the record's last word.
+    pub counter: u32,
+    pub counter_bits: u32,
+}
+
+/// A value as a function of the machine iteration. Arithmetic wraps at 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Formula {
+    Word(u32),
+    Constant(i64),
+    Induction {
+        first: u32,
+        step: u32,
+    },
+    Add(u32, u32),
+    /// At most one factor changes.
+    Multiply(u32, u32),
+    Extend {
+        value: u32,
+        bits: u32,
+        signed: bool,
+    },
+}

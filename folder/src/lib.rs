@@ -1,4 +1,33 @@
 //! Events and loop facts in, profile out.
+//!
+//! An [`Analysis`] replays a trace in order. It keeps the stack of calls and loops (`stack`, `loops`), folds each
+//! access's addresses (`touch`), and updates one shadow memory (`shadow`, `cell`, `clock`), which tells what each
+//! open loop carries (`evidence`, `private`, `counters`). Memory follows the program's footprint and the size of its
+//! code, not the length of the trace. The crate knows nothing of x86, files or processes.
 
+#![forbid(unsafe_code)]
+
+mod analysis;
+mod cell;
+mod clock;
+mod code;
+mod contexts;
+mod counters;
+mod edges;
 pub mod event;
+mod evidence;
 pub mod facts;
+mod finish;
+mod known;
+mod loops;
+mod objects;
+mod private;
+mod relations;
+mod shadow;
+mod stack;
+mod summary;
+mod threads;
+mod touch;
+mod verdict;
+
+pub use analysis::{Analysis, Method};

@@ -204,7 +204,7 @@ pub enum ContextKind {
     Call { function: String, from: Option<Place> },
     /// A loop. Its domain holds the iteration vectors that ran, with no label; counters start at 0.
     Loop { id: LoopId, counter: Option<String>, domain: Folded },
-    /// All the recursive calls of `function`, as one dimension that counts calls and returns.
+    /// All the recursive calls of `function`, as one dimension that numbers them.
     Recursion { function: String },
 }
 

@@ -76,6 +76,6 @@ impl Program {
         };
         let mut blocks = vec![block(address, true, instructions, probes, exit)];
         blocks.extend(more.into_iter().map(|to| block(to, false, Vec::new(), Vec::new(), Exit::Leave(to))));
-        (Routine { blocks, summaries: Vec::new() }, Function {})
+        (Routine { blocks, summaries: Vec::new() }, Function::default())
     }
 }

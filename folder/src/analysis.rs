@@ -1,0 +1,162 @@
+//! The state of a replay, and what each event does to it.
+
+use std::ops::Range;
+
+use fold_profile::{Doubt, Ending, Profile};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::cell::Cell;
+use crate::code::{Code, FunctionId, LoadedBlock};
+use crate::contexts::{CallSite, Contexts};
+use crate::edges::Edges;
+use crate::event::{Channel, Event};
+use crate::evidence::Evidence;
+use crate::facts::{Arrival, Effect, Start};
+use crate::objects::Objects;
+use crate::private::Stales;
+use crate::shadow::Shadow;
+use crate::summary::Scratch;
+use crate::threads::{Thread, Threads};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// Finds dependence relations after the run, from the folded accesses.
+    Fast,
+    /// Also keeps the iteration vector of every touch, and folds the dependence edges themselves.
+    Reference,
+}
+
+/// Turns the events of one run into its profile.
+pub struct Analysis {
+    code: Code,
+    replay: Replay,
+}
+
+/// All that changes as records are replayed.
+#[derive(Default)]
+pub(crate) struct Replay {
+    pub thread: Thread,
+    pub threads: Threads,
+    pub contexts: Contexts,
+    pub shadow: Shadow,
+    pub objects: Objects,
+    pub channels: FxHashMap<Channel, Cell>,
+    /// For each source loop.
+    pub evidence: Vec<Evidence>,
+    pub stales: Stales,
+    pub edges: Option<Edges>,
+    /// For each block.
+    pub has_run: Vec<bool>,
+    pub callees: FxHashSet<(CallSite, FunctionId)>,
+    pub instructions: u64,
+    /// How many of them contexts have been charged with.
+    pub charged: u64,
+    /// The last number given to a value of the outer part of an iteration vector.
+    pub epoch: u64,
+    pub scratch: Scratch,
+}
+
+impl Analysis {
+    pub fn new(method: Method) -> Analysis {
+        let edges = (method == Method::Reference).then(Edges::default);
+        Analysis { code: Code::default(), replay: Replay { edges, ..Replay::default() } }
+    }
+
+    /// Machine instructions replayed so far.
+    pub fn instructions(&self) -> u64 {
+        self.replay.instructions
+    }
+
+    pub fn feed(&mut self, event: Event<'_>) {
+        let (code, replay) = (&self.code, &mut self.replay);
+        match event {
+            Event::Function(facts) => {
+                self.code.add(*facts);
+                replay.has_run.resize(self.code.blocks.len(), false);
+                replay.evidence.resize_with(self.code.loops.len(), Evidence::default);
+            }
+            Event::Statics(statics) => statics.into_iter().for_each(|item| replay.objects.add_static(item)),
+            Event::Records(words) => replay.records(code, words),
+            Event::Spawned(thread) => replay.spawn(code, thread),
+            Event::Switched(thread) => replay.switch(code, thread),
+            Event::ThreadEnded => replay.unwind(),
+            Event::SignalEntered => replay.enter_signal(),
+            Event::SignalReturned => replay.leave_signal(),
+            Event::KernelRead(addresses) => replay.unlisted(code, addresses, Effect::Read),
+            Event::KernelWrote(addresses) => replay.unlisted(code, addresses, Effect::Write),
+            Event::Io(channel) => replay.io(code, channel),
+            Event::Fresh(addresses) => {
+                replay.objects.forget(&addresses);
+                replay.forget(addresses);
+            }
+            Event::Shared(addresses) => replay.objects.share(addresses),
+            Event::Forked => replay.doubt_open_loops(Doubt::OtherProcess),
+            Event::Lost => replay.doubt_open_loops(Doubt::UnfollowedCode),
+            Event::Replaced => {
+                replay.end_threads(code);
+                replay.forget(0..u64::MAX);
+                replay.objects.forget(&(0..u64::MAX));
+            }
+        }
+    }
+
+    /// `notes` say what the trace does not cover.
+    pub fn finish(mut self, command: Vec<String>, ending: Ending, notes: Vec<String>) -> Profile {
+        self.replay.end_threads(&self.code);
+        let (reference, instructions) = (self.replay.edges.is_some(), self.replay.instructions);
+        self.replay.into_profile(&self.code, fold_profile::Run { command, ending, reference, instructions, notes })
+    }
+}
+
+impl Replay {
+    fn records(&mut self, code: &Code, mut words: &[u64]) {
+        while let Some((&id, rest)) = words.split_first() {
+            let block = &code.blocks[id as usize];
+            let (record, rest) = rest.split_at(block.facts.words as usize);
+            self.has_run[id as usize] = true;
+            self.record(code, block, record);
+            words = rest;
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, code: &Code, block: &LoadedBlock, words: &[u64]) {
+        let facts = &block.facts;
+        if facts.arrival != Arrival::Jump || Some(block.function) != self.thread.top.function {
+            self.arrive(code, block, words);
+        }
+        self.thread.top.call = facts.call;
+        if self.thread.top.is_muted {
+            self.instructions += u64::from(facts.instructions);
+            return;
+        }
+        if facts.in_loop != self.thread.top.in_loop {
+            self.move_to_loop(code, facts.in_loop, facts.pace.is_in_peeled);
+        }
+        if let Some(summary) = &facts.summary {
+            return self.summarised(code, block, summary, words);
+        }
+        self.instructions += u64::from(facts.instructions);
+        if facts.pace.start != Start::Never || facts.pace.works {
+            self.pace(facts.pace);
+        }
+        if !block.steps.is_empty() {
+            self.steps(code, block, words);
+        }
+    }
+
+    /// Makes `addresses` a new object.
+    pub fn forget(&mut self, addresses: Range<u64>) {
+        if let Some(edges) = &mut self.edges {
+            edges.forget(&addresses);
+        }
+        self.shadow.clear(addresses);
+    }
+
+    /// Charges the current context with the instructions since it became that.
+    #[inline]
+    pub fn charge(&mut self) {
+        self.contexts.nodes[self.thread.at.context as usize].instructions += self.instructions - self.charged;
+        self.charged = self.instructions;
+    }
+}

@@ -1,0 +1,112 @@
+//! The facts of all functions so far, laid out for replaying records.
+
+use fold_profile::{LoopId, Place};
+use rustc_hash::FxHashMap;
+
+use crate::facts::{Block, Function, Step};
+
+/// Each context has slots for the loads and stores that no [`Access`](crate::facts::Access) describes.
+pub(crate) const UNLISTED_SLOTS: u32 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct FunctionId(pub u32);
+
+pub(crate) struct LoadedFunction {
+    /// Without its blocks.
+    pub facts: Function,
+    pub first_block: u32,
+    /// Whether a verdict may hang on which functions it calls.
+    pub asks_for_callees: bool,
+    /// For each of its loops, the source loop. Inlined copies and clones share one.
+    pub loop_ids: Vec<LoopId>,
+    /// For each of its loops, how many slots a context of it has. The last entry is for the function itself.
+    slots: Vec<u32>,
+}
+
+impl LoadedFunction {
+    pub fn slots(&self, in_loop: Option<u32>) -> u32 {
+        self.slots[in_loop.map_or(self.loop_ids.len(), |index| index as usize)]
+    }
+
+    pub fn is_within(&self, inner: Option<u32>, outer: u32) -> bool {
+        std::iter::successors(inner, |&index| self.facts.loops[index as usize].parent).any(|index| index == outer)
+    }
+}
+
+pub(crate) struct LoadedBlock {
+    /// Without its steps.
+    pub facts: Block,
+    pub function: FunctionId,
+    pub steps: Box<[LoadedStep]>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LoadedStep {
+    pub step: Step,
+    /// Where a context keeps the site of the access.
+    pub slot: u32,
+    /// The access belongs to the loop around the block's.
+    pub is_outside: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Code {
+    pub functions: Vec<LoadedFunction>,
+    pub blocks: Vec<LoadedBlock>,
+    /// For each source loop, its first description.
+    pub loops: Vec<(FunctionId, u32)>,
+    loops_by_place: FxHashMap<Place, LoopId>,
+}
+
+impl std::ops::Index<FunctionId> for Code {
+    type Output = LoadedFunction;
+
+    #[inline]
+    fn index(&self, id: FunctionId) -> &LoadedFunction {
+        &self.functions[id.0 as usize]
+    }
+}
+
+impl Code {
+    pub fn add(&mut self, mut facts: Function) {
+        let function = FunctionId(self.functions.len() as u32);
+        let loop_ids =
+            (0..).zip(&facts.loops).map(|(index, item)| self.loop_id(&item.place, function, index)).collect();
+        let mut slots = vec![UNLISTED_SLOTS; facts.loops.len() + 1];
+        let mut slot_of = Vec::new();
+        for access in &facts.accesses {
+            let count = &mut slots[access.in_loop.map_or(facts.loops.len(), |index| index as usize)];
+            slot_of.push(*count);
+            *count += 1;
+        }
+        let first_block = self.blocks.len() as u32;
+        for mut block in std::mem::take(&mut facts.blocks) {
+            let load = |step| match step {
+                Step::Touch(touch) => match touch.access {
+                    Some(access) => {
+                        let is_outside = facts.accesses[access as usize].in_loop != block.in_loop;
+                        LoadedStep { step, slot: slot_of[access as usize], is_outside }
+                    }
+                    None => LoadedStep { step, slot: crate::touch::unlisted_slot(touch.effect), is_outside: false },
+                },
+                Step::Stack { .. } => LoadedStep { step, slot: 0, is_outside: false },
+            };
+            let steps = std::mem::take(&mut block.steps).into_iter().map(load).collect();
+            self.blocks.push(LoadedBlock { facts: block, function, steps });
+        }
+        let mut carried = facts.loops.iter().flat_map(|item| &item.carried);
+        let asks_for_callees = !facts.forwards.is_empty() || carried.any(|carried| !carried.if_passed.is_empty());
+        self.functions.push(LoadedFunction { facts, first_block, asks_for_callees, loop_ids, slots });
+    }
+
+    fn loop_id(&mut self, place: &Place, function: FunctionId, index: u32) -> LoopId {
+        let identity = match &place.source {
+            Some(source) => Place { source: Some(source.clone()), ..Place::default() },
+            None => place.clone(),
+        };
+        *self.loops_by_place.entry(identity).or_insert_with(|| {
+            self.loops.push((function, index));
+            LoopId(self.loops.len() as u32 - 1)
+        })
+    }
+}

@@ -1,0 +1,202 @@
+//! What is known about each source loop, merged over its executions.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use fold_profile::{BlockerClass, DependenceKind, Doubt};
+
+use crate::analysis::Replay;
+use crate::cell::{Cell, Hits, Writer};
+use crate::clock::Levels;
+use crate::code::Code;
+use crate::facts::Purpose;
+use crate::objects::Name;
+
+/// Kept for each loop, of blockers and of reductions.
+const MAX_WITNESSES: usize = 32;
+
+/// A touch that has found a dependence.
+pub(crate) struct Hit {
+    pub hits: Hits,
+    pub before: Cell,
+    pub addresses: Range<u64>,
+}
+
+/// One dependence that was seen, with its ends as sites.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Witness {
+    pub kind: DependenceKind,
+    /// Absent where it follows from the kind and the sites.
+    pub class: Option<BlockerClass>,
+    pub object: Name,
+    pub address: u64,
+    /// A cell does not keep the site of a visit.
+    pub source: Option<u32>,
+    pub sink: u32,
+    pub distance: Option<u64>,
+}
+
+impl Witness {
+    pub fn of_class(self, class: BlockerClass) -> Witness {
+        Witness { class: Some(class), ..self }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Evidence {
+    pub executions: u64,
+    pub iterations: u64,
+    /// The most iterations of one execution.
+    pub longest: u64,
+    pub instructions: u64,
+    /// How many executions are open, in recursion or in threads.
+    open: u32,
+    pub is_serial: bool,
+    pub has_early_exit: bool,
+    pub blockers: Vec<Witness>,
+    /// Objects, each with a site that accumulates in it.
+    pub reductions: Vec<(Name, u32)>,
+    /// Objects, each with a site that overwrites it.
+    pub private: Vec<(Name, u32)>,
+    pub doubts: BTreeSet<Doubt>,
+    /// The steps spent on looking through private objects.
+    pub swept: u64,
+}
+
+impl Evidence {
+    #[inline]
+    pub fn enter(&mut self, instructions: u64) {
+        if self.open == 0 {
+            self.instructions = self.instructions.wrapping_sub(instructions);
+        }
+        self.open += 1;
+    }
+
+    #[inline]
+    pub fn leave(&mut self, instructions: u64, iterations: u64) {
+        self.open -= 1;
+        if self.open == 0 {
+            self.instructions = self.instructions.wrapping_add(instructions);
+        }
+        self.executions += 1;
+        self.iterations += iterations;
+        self.longest = self.longest.max(iterations);
+    }
+
+    /// Its instructions so far, while it is open and the run has executed `instructions`.
+    pub fn work(&self, instructions: u64) -> u64 {
+        self.instructions.wrapping_add(instructions)
+    }
+
+    pub fn doubt(&mut self, doubt: Doubt) {
+        self.doubts.insert(doubt);
+    }
+
+    pub fn block(&mut self, witness: Witness) {
+        self.is_serial = true;
+        let is_same =
+            |known: &Witness| (known.kind, known.object, known.sink) == (witness.kind, witness.object, witness.sink);
+        if self.blockers.len() < MAX_WITNESSES && !self.blockers.iter().any(is_same) {
+            self.blockers.push(witness);
+        }
+    }
+}
+
+/// The indices of `levels`, outermost first.
+pub(crate) fn each(mut levels: Levels) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let level = (levels != 0).then_some(levels.trailing_zeros() as usize)?;
+        levels &= levels - 1;
+        Some(level)
+    })
+}
+
+impl Replay {
+    #[inline(never)]
+    pub fn report(&mut self, code: &Code, id: u32, hit: Hit) {
+        let (path, site) = (self.thread.path, &mut self.contexts.sites[id as usize]);
+        if site.path != path {
+            (site.path, site.blocks, site.reduces) = (path, 0, 0);
+        }
+        let (blocks, reduces) = (site.blocks, site.reduces);
+        if hit.hits.is_stale {
+            self.read_stale(hit.before.writer());
+        }
+        let Hits { flow, anti, output, reduction, .. } = hit.hits;
+        let real = !self.excuse_counters(id, &hit, flow | anti | output);
+        for (kind, levels) in [(DependenceKind::Flow, flow), (DependenceKind::Anti, anti)] {
+            for level in each(levels & real & !blocks) {
+                let object = self.object_at(code, hit.addresses.start).name;
+                let witness = self.witness(1 << level, kind, object, id, hit.before, hit.addresses.start);
+                self.block(1 << level, witness);
+                self.contexts.sites[id as usize].blocks |= 1 << level;
+            }
+        }
+        for level in each(output & real & !self.thread.serial) {
+            self.overwrite(code, level, id, &hit);
+        }
+        for level in each(reduction & !reduces) {
+            let object = self.object_at(code, hit.addresses.start).name;
+            let known = &mut self.evidence[self.thread.watches[level].id.0 as usize].reductions;
+            if known.len() < MAX_WITNESSES && !known.contains(&(object, id)) {
+                known.push((object, id));
+            }
+            self.contexts.sites[id as usize].reduces |= 1 << level;
+        }
+    }
+
+    /// The witness of a dependence to the current touch, for the outermost of `levels`.
+    pub fn witness(
+        &self,
+        levels: Levels,
+        kind: DependenceKind,
+        object: Name,
+        sink: u32,
+        from: Cell,
+        address: u64,
+    ) -> Witness {
+        let is_from_visit = kind == DependenceKind::Anti || (kind == DependenceKind::Flow && from.is_accumulated());
+        let stamp = if is_from_visit { from.touched() } else { from.written() };
+        let source =
+            Some(self.stales.site_of(from.writer())).filter(|&site| site != Writer::VISITS.0 && !is_from_visit);
+        let distance = self.distance(levels.trailing_zeros() as usize, stamp, address);
+        Witness { kind, class: None, object, address, source, sink, distance }
+    }
+
+    /// How many iterations ago `stamp` was, where the stamps tell.
+    fn distance(&self, level: usize, stamp: u64, address: u64) -> Option<u64> {
+        let thread = &self.thread;
+        let inner_levels = thread.clock.depth - 1 - level;
+        let open = thread.loops.iter().rev().filter(|open| open.is_watched).nth(inner_levels)?;
+        let current = thread.clock.level(level);
+        if thread.clock.age(stamp).carrier != 1 << level {
+            return None;
+        }
+        if let Some(bulk) = self.scratch.bulk.as_ref().filter(|_| inner_levels == 0) {
+            return bulk.distance(stamp, address);
+        }
+        if open.stamp - current.start == open.first as u64 + 1 {
+            return Some(current.iteration.abs_diff(stamp));
+        }
+        (stamp >= open.previous && open.width == 1).then_some(1)
+    }
+
+    pub fn block(&mut self, levels: Levels, witness: Witness) {
+        let is_moved = |site: u32| self.contexts.sites[site as usize].purpose.0 == Purpose::Moved;
+        let is_doubtful = is_moved(witness.sink) || witness.source.is_some_and(is_moved);
+        for level in each(levels) {
+            let evidence = &mut self.evidence[self.thread.watches[level].id.0 as usize];
+            if is_doubtful { evidence.doubt(Doubt::MovedWrite) } else { evidence.block(witness) }
+        }
+        self.find_serial_levels();
+    }
+
+    pub fn find_serial_levels(&mut self) {
+        let serial = self.thread.watches.iter().rev().map(|watch| self.evidence[watch.id.0 as usize].is_serial);
+        self.thread.serial = serial.fold(0, |levels, is_serial| levels << 1 | Levels::from(is_serial));
+    }
+
+    pub fn doubt_open_loops(&mut self, doubt: Doubt) {
+        self.thread.watches.iter().for_each(|watch| self.evidence[watch.id.0 as usize].doubt(doubt));
+    }
+}

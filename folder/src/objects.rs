@@ -1,0 +1,129 @@
+//! Memory as the user knows it: variables, heap blocks and locals.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::analysis::Replay;
+use crate::code::{Code, FunctionId};
+use crate::contexts::CallSite;
+use crate::event::Channel;
+use crate::facts::{Local, Static};
+use crate::stack::Frame;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Name {
+    /// An index into [`Objects::statics`].
+    Static(u32),
+    /// A heap block, with the call in the user's code that led to its allocation.
+    Heap(Option<CallSite>),
+    Local(FunctionId, u32),
+    /// A part of a frame that no variable describes.
+    Frame(FunctionId),
+    Channel(Channel),
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Object {
+    pub name: Name,
+    /// Where the extent is not known, this is empty and starts at the address that was asked about.
+    pub addresses: Range<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Objects {
+    /// The end and the name, by start.
+    known: BTreeMap<u64, (u64, Name)>,
+    pub statics: Vec<Static>,
+    shared: Vec<Range<u64>>,
+    pub has_shared: bool,
+}
+
+impl Objects {
+    pub fn add_static(&mut self, item: Static) {
+        self.add(item.addresses.clone(), Name::Static(self.statics.len() as u32));
+        self.statics.push(item);
+    }
+
+    pub fn add(&mut self, addresses: Range<u64>, name: Name) {
+        self.known.insert(addresses.start, (addresses.end, name));
+    }
+
+    pub fn remove(&mut self, start: u64) -> Option<Range<u64>> {
+        self.known.remove(&start).map(|(end, _)| start..end)
+    }
+
+    pub fn forget(&mut self, addresses: &Range<u64>) {
+        // The loader maps a binary's data after its code, whose mapping has brought the variables.
+        let is_gone = |_: &u64, (_, name): &mut (u64, Name)| !matches!(name, Name::Static(_)) || addresses.start == 0;
+        self.known.extract_if(addresses.clone(), is_gone).for_each(drop);
+        self.shared.retain(|shared| shared.start < addresses.start || shared.end > addresses.end);
+        self.has_shared = !self.shared.is_empty();
+    }
+
+    pub fn share(&mut self, addresses: Range<u64>) {
+        self.shared.push(addresses);
+        self.has_shared = true;
+    }
+
+    pub fn is_shared(&self, addresses: &Range<u64>) -> bool {
+        self.shared.iter().any(|shared| shared.start < addresses.end && addresses.start < shared.end)
+    }
+
+    /// `pointer` is the one through which the memory was reached.
+    pub fn describe(&self, code: &Code, name: Name, pointer: Option<&str>) -> String {
+        match (name, pointer) {
+            (Name::Static(index), _) => self.statics[index as usize].name.clone(),
+            (Name::Local(function, index), _) => code[function].facts.frame.variables[index as usize].name.clone(),
+            (Name::Channel(Channel::Descriptor(0)), _) => "standard input".into(),
+            (Name::Channel(Channel::Descriptor(1)), _) => "standard output".into(),
+            (Name::Channel(Channel::Descriptor(2)), _) => "standard error".into(),
+            (Name::Channel(Channel::Descriptor(number)), _) => format!("file descriptor {number}"),
+            (Name::Channel(Channel::System), _) => "the operating system".into(),
+            (_, Some(pointer)) => pointer.into(),
+            (Name::Heap(Some((function, call))), _) => {
+                let place = &code[function].facts.calls[call as usize].place;
+                // An allocator that is inlined from a header tells the user less than the line that calls it.
+                let lines = place.source.iter().chain(place.inlined_into.iter().map(|(_, line)| line));
+                let is_users = |file: &str| !file.starts_with("/usr/") && !file.starts_with("/rustc/");
+                match lines.clone().find(|line| is_users(&line.file)).or(lines.last()) {
+                    Some(at) => {
+                        format!("the block allocated at {}:{}", at.file.rsplit('/').next().unwrap_or(""), at.line)
+                    }
+                    None => format!("the block allocated at {}+{:#x}", place.function, place.offset),
+                }
+            }
+            (Name::Heap(None), _) => "a heap block".into(),
+            (Name::Frame(function), _) => format!("the stack of {}", code[function].facts.place.function),
+            (Name::Unknown, _) => "unnamed memory".into(),
+        }
+    }
+}
+
+impl Replay {
+    pub fn object_at(&self, code: &Code, address: u64) -> Object {
+        let before = self.objects.known.range(..=address).next_back();
+        if let Some((&start, &(end, name))) = before.filter(|(_, (end, _))| address < *end) {
+            return Object { name, addresses: start..end };
+        }
+        let holds = |frame: &&Frame| (frame.floor..frame.stack_pointer).contains(&address);
+        let frame = [&self.thread.top].into_iter().chain(self.thread.frames.iter().rev()).find(holds);
+        let Some((frame, function)) = frame.and_then(|frame| Some((frame, frame.function?))) else {
+            return Object { name: Name::Unknown, addresses: address..address };
+        };
+        let extent = |local: &Local| {
+            let anchor = frame.stack_pointer.wrapping_add_signed(local.anchor.shift) & local.anchor.mask as u64;
+            let start = anchor.wrapping_add_signed(local.offset);
+            start..start.saturating_add(local.bytes)
+        };
+        // Variables with disjoint lives may share a place. Those of the open loops are the likeliest.
+        let is_in_scope =
+            |local: &Local| local.within.is_none_or(|index| code[function].is_within(frame.in_loop, index));
+        let there =
+            (0..).zip(&code[function].facts.frame.variables).filter(|(_, local)| extent(local).contains(&address));
+        match there.max_by_key(|(_, local)| (is_in_scope(local), local.within)) {
+            Some((index, local)) => Object { name: Name::Local(function, index), addresses: extent(local) },
+            None => Object { name: Name::Frame(function), addresses: address..address },
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Dependence relations between the accesses of loop nests, computed after the run.
+
+use std::collections::BTreeMap;
+
+use fold_polyhedra::{Relation, Touch};
+use fold_profile::{
+    Access, AccessId, AccessKind, ContextId, ContextKind, Dependence, DependenceKind, Distance, Profile,
+};
+
+use crate::edges::Edges;
+
+/// Nests are taken by falling share of the work, while their pairs of overlapping accesses fit into this many.
+const MAX_PAIRS: usize = 4000;
+/// A nest with more accesses is the program's outline rather than a kernel. Its inner nests are taken instead.
+const MAX_NEST_ACCESSES: usize = 400;
+
+/// By pairwise tests on the folded accesses of the hot nests. The accesses in `ragged` may touch fewer bytes than
+/// they say.
+pub(crate) fn from_accesses(profile: &Profile, ragged: &[bool]) -> Vec<Dependence> {
+    let (mut found, mut pairs_left) = (Vec::new(), MAX_PAIRS);
+    for nest in nests(profile) {
+        let pairs = nest.iter().flat_map(|&source| nest.iter().map(move |&sink| (source, sink)));
+        let pairs: Vec<_> = pairs.filter(|&(source, sink)| may_conflict(&profile[source], &profile[sink])).collect();
+        let Some(left) = pairs_left.checked_sub(pairs.len()) else { continue };
+        pairs_left = left;
+        for (source, sink) in pairs {
+            let (from, to) = (&profile[source], &profile[sink]);
+            let touch = |access| Touch { addresses: addresses_of(access), bytes: access.bytes };
+            // Accesses are numbered in the order in which they first ran.
+            let shared = shared_dimensions(profile, from.context, to.context);
+            if let Some(mut relation) = fold_polyhedra::overlap(touch(from), touch(to), shared, source < sink) {
+                relation.exact &= !ragged[source.0 as usize] && !ragged[sink.0 as usize];
+                let kind = match (from.kind, to.kind) {
+                    (AccessKind::Load, _) => DependenceKind::Anti,
+                    (_, AccessKind::Store) => DependenceKind::Output,
+                    _ => DependenceKind::Flow,
+                };
+                found.push(dependence(kind, source, sink, relation));
+            }
+        }
+    }
+    found
+}
+
+/// From the edges of the reference method. `ids` has the access of each site that is in the profile.
+pub(crate) fn from_edges(profile: &Profile, edges: Edges, ids: &[Option<AccessId>]) -> Vec<Dependence> {
+    let relations = edges.streams.into_iter().filter_map(|((source, sink, kind), stream)| {
+        let (source, sink) = (ids[source as usize]?, ids[sink as usize]?);
+        let (from, to) = (&profile[source], &profile[sink]);
+        let shared = shared_dimensions(profile, from.context, to.context);
+        let relation = if stream.is_complete {
+            fold_polyhedra::edges(&stream.folder.finish(), shared)
+        } else {
+            let touch = |access| Touch { addresses: addresses_of(access), bytes: access.bytes };
+            Relation { exact: false, ..fold_polyhedra::overlap(touch(from), touch(to), shared, true)? }
+        };
+        Some(dependence(kind, source, sink, relation))
+    });
+    relations.collect()
+}
+
+fn addresses_of(access: &Access) -> &fold_polyhedra::Folded {
+    &access.addresses
+}
+
+fn dependence(kind: DependenceKind, source: AccessId, sink: AccessId, relation: Relation) -> Dependence {
+    let distances = relation.distances.into_iter().map(|(least, most)| Distance { least, most }).collect();
+    Dependence { kind, source, sink, exact: relation.exact, relation: relation.isl, distances }
+}
+
+fn may_conflict(one: &Access, other: &Access) -> bool {
+    let extent = |access: &Access| {
+        access.addresses.values(0).map_or(0..0, |values| values.least..values.most.saturating_add(access.bytes.into()))
+    };
+    (one.kind, other.kind) != (AccessKind::Load, AccessKind::Load) && {
+        let (one, other) = (extent(one), extent(other));
+        one.start < other.end && other.start < one.end
+    }
+}
+
+/// The loops and recursions around a context, outermost first.
+fn dimensions(profile: &Profile, context: ContextId) -> Vec<ContextId> {
+    let path = std::iter::successors(Some(context), |&id| profile[id].parent);
+    let mut found: Vec<_> = path.filter(|&id| !matches!(profile[id].kind, ContextKind::Call { .. })).collect();
+    found.reverse();
+    found
+}
+
+fn shared_dimensions(profile: &Profile, one: ContextId, other: ContextId) -> usize {
+    let pairs = dimensions(profile, one).into_iter().zip(dimensions(profile, other));
+    pairs.take_while(|(one, other)| one == other).count()
+}
+
+/// The accesses of each nest, hottest nest first.
+fn nests(profile: &Profile) -> Vec<Vec<AccessId>> {
+    let mut below = vec![0; profile.contexts.len()];
+    let paths: Vec<_> = profile.accesses.iter().map(|access| dimensions(profile, access.context)).collect();
+    paths.iter().flatten().for_each(|id| below[id.0 as usize] += 1);
+    let mut nests = BTreeMap::<ContextId, Vec<AccessId>>::new();
+    for (index, path) in (0..).zip(paths) {
+        if let Some(nest) = path.into_iter().find(|id| below[id.0 as usize] <= MAX_NEST_ACCESSES) {
+            nests.entry(nest).or_default().push(AccessId(index));
+        }
+    }
+    let mut nests: Vec<_> = nests.into_iter().collect();
+    nests.sort_by_key(|(id, _)| std::cmp::Reverse(profile[*id].instructions));
+    nests.into_iter().map(|(_, accesses)| accesses).collect()
+}

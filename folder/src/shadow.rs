@@ -1,0 +1,270 @@
+//! A [`Cell`] for every byte of the address space, run-length coded.
+//!
+//! Memory is cut into chunks. A chunk starts as a list of segments of equal cells, so that a run over a whole row of
+//! an array costs one operation. Once it is fragmented, it becomes an array with one cell for each element, where
+//! elements are as large as the touches allow. Long runs turn it back into segments.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::cell::Cell;
+
+const CHUNK_BITS: u32 = 13;
+const CHUNK_BYTES: u32 = 1 << CHUNK_BITS;
+const MAX_SEGMENTS: usize = 24;
+/// A touch of fewer bytes is small.
+const LONG_RUN: u32 = 256;
+/// How many more small than long touches a chunk takes as segments.
+const PATIENCE: u32 = 64;
+const RECENT: usize = 1 << 14;
+
+/// The bytes up to `end`, from where the previous segment ends.
+#[derive(Clone, Copy)]
+struct Segment {
+    end: u32,
+    cell: Cell,
+}
+
+#[derive(Default)]
+struct Chunk {
+    /// One for each `1 << shift` bytes. Empty while the chunk is made of segments.
+    cells: Box<[Cell]>,
+    shift: u32,
+    /// In segments, rises with small touches. In cells, with long ones.
+    pressure: u32,
+    segments: Vec<Segment>,
+}
+
+pub(crate) struct Shadow {
+    chunks: Vec<Chunk>,
+    by_number: FxHashMap<u64, u32>,
+    /// A direct-mapped cache of `by_number`.
+    recent: Box<[(u64, u32); RECENT]>,
+}
+
+impl Default for Shadow {
+    fn default() -> Self {
+        Shadow { chunks: Vec::new(), by_number: FxHashMap::default(), recent: Box::new([(u64::MAX, 0); RECENT]) }
+    }
+}
+
+impl Shadow {
+    /// The cell of exactly these bytes, if it is quick to find.
+    #[inline]
+    pub fn cell(&mut self, address: u64, bytes: u64) -> Option<&mut Cell> {
+        let number = address >> CHUNK_BITS;
+        let (known, index) = self.recent[number as usize % RECENT];
+        let chunk = self.chunks.get_mut(index as usize).filter(|_| known == number)?;
+        let fits = bytes == 1 << chunk.shift && address & (bytes - 1) == 0;
+        chunk.cells.get_mut((address as u32 % CHUNK_BYTES) as usize >> chunk.shift).filter(|_| fits)
+    }
+
+    /// Applies `change` to the cells of `addresses`. It gets each stretch of equal cells once.
+    #[inline]
+    pub fn update(&mut self, addresses: Range<u64>, mut change: impl FnMut(&mut Cell, Range<u64>)) {
+        let mut next = addresses.start;
+        while next < addresses.end {
+            let number = next >> CHUNK_BITS;
+            let (base, part) = part_in(number, &addresses);
+            next = base + u64::from(part.end);
+            let mut change = |cell: &mut Cell, from, to| change(cell, base + u64::from(from)..base + u64::from(to));
+            self.chunk(number).update(part, &mut change);
+        }
+    }
+
+    /// Forgets the history of `addresses`.
+    pub fn clear(&mut self, addresses: Range<u64>) {
+        self.each_known(&addresses, |chunk, _, part| match part.len() as u32 {
+            CHUNK_BYTES => *chunk = Chunk::new(),
+            _ => chunk.clear(part),
+        });
+    }
+
+    /// Like [`Shadow::update`], but passes over chunks without history. Gives the number of steps that it took.
+    pub fn sweep(&mut self, addresses: Range<u64>, mut change: impl FnMut(&mut Cell)) -> u64 {
+        let mut steps = 0;
+        self.each_known(&addresses, |chunk, _, part| {
+            steps += if chunk.cells.is_empty() { 4 } else { 1 + (part.len() as u64 >> chunk.shift) };
+            chunk.update(part, &mut |cell, _, _| change(cell));
+        });
+        steps
+    }
+
+    fn each_known(&mut self, addresses: &Range<u64>, mut act: impl FnMut(&mut Chunk, u64, Range<u32>)) {
+        if addresses.is_empty() {
+            return;
+        }
+        let numbers = addresses.start >> CHUNK_BITS..=(addresses.end - 1) >> CHUNK_BITS;
+        let mut visit = |number, index: u32| {
+            let (base, part) = part_in(number, addresses);
+            act(&mut self.chunks[index as usize], base, part);
+        };
+        if numbers.end() - numbers.start() > self.by_number.len() as u64 {
+            let inside = self.by_number.iter().filter(|(number, _)| numbers.contains(number));
+            inside.for_each(|(&number, &index)| visit(number, index));
+        } else {
+            numbers.for_each(|number| self.by_number.get(&number).into_iter().for_each(|&index| visit(number, index)));
+        }
+    }
+
+    #[inline]
+    fn chunk(&mut self, number: u64) -> &mut Chunk {
+        let recent = &mut self.recent[number as usize % RECENT];
+        if recent.0 != number {
+            let index = *self.by_number.entry(number).or_insert_with(|| {
+                self.chunks.push(Chunk::new());
+                self.chunks.len() as u32 - 1
+            });
+            *recent = (number, index);
+        }
+        &mut self.chunks[recent.1 as usize]
+    }
+}
+
+/// The address of a chunk, and the offsets in it that `addresses` covers.
+#[inline]
+fn part_in(number: u64, addresses: &Range<u64>) -> (u64, Range<u32>) {
+    let base = number << CHUNK_BITS;
+    (base, addresses.start.saturating_sub(base) as u32..(addresses.end - base).min(CHUNK_BYTES.into()) as u32)
+}
+
+impl Chunk {
+    fn new() -> Chunk {
+        Chunk { segments: vec![Segment { end: CHUNK_BYTES, cell: Cell::default() }], ..Chunk::default() }
+    }
+
+    fn clear(&mut self, part: Range<u32>) {
+        if self.cells.is_empty() || (part.start | part.end).trailing_zeros() < self.shift {
+            self.update(part, &mut |cell, _, _| *cell = Cell::default());
+        } else {
+            self.cells[part.start as usize >> self.shift..part.end as usize >> self.shift].fill(Cell::default());
+        }
+    }
+
+    #[inline]
+    fn update(&mut self, part: Range<u32>, change: &mut impl FnMut(&mut Cell, u32, u32)) {
+        let is_long = part.end - part.start >= LONG_RUN;
+        if self.cells.is_empty() {
+            self.pressure = if is_long { self.pressure.saturating_sub(PATIENCE / 2) } else { self.pressure + 1 };
+            if self.pressure < PATIENCE && self.segments.len() < MAX_SEGMENTS {
+                return self.update_segments(part, change);
+            }
+            self.spread();
+        }
+        let alignment = (part.start | part.end).trailing_zeros();
+        if alignment < self.shift {
+            self.refine(alignment);
+        }
+        let (mut from, shift) = (part.start, self.shift);
+        let cells = &mut self.cells[part.start as usize >> shift..part.end as usize >> shift];
+        for stretch in cells.chunk_by_mut(|one, next| one == next) {
+            let (mut cell, to) = (stretch[0], from + ((stretch.len() as u32) << shift));
+            change(&mut cell, from, to);
+            stretch.fill(cell);
+            from = to;
+        }
+        if is_long {
+            self.pressure += part.end - part.start;
+            if self.pressure >= 4 * CHUNK_BYTES {
+                self.gather();
+            }
+        }
+    }
+
+    #[inline]
+    fn update_segments(&mut self, part: Range<u32>, change: &mut impl FnMut(&mut Cell, u32, u32)) {
+        let segments = &mut self.segments;
+        let mut index = segments.iter().take_while(|segment| segment.end <= part.start).count();
+        let mut from = part.start;
+        if index.checked_sub(1).map_or(0, |before| segments[before].end) < from {
+            segments.insert(index, Segment { end: from, ..segments[index] });
+            index += 1;
+        }
+        while from < part.end {
+            if segments[index].end > part.end {
+                segments.insert(index, Segment { end: part.end, ..segments[index] });
+            }
+            let segment = &mut segments[index];
+            change(&mut segment.cell, from, segment.end);
+            (from, index) = (segment.end, index + 1);
+        }
+        segments.dedup_by(|later, earlier| {
+            let is_equal = later.cell == earlier.cell;
+            if is_equal {
+                earlier.end = later.end;
+            }
+            is_equal
+        });
+    }
+
+    /// From segments to cells.
+    #[cold]
+    fn spread(&mut self) {
+        let segments = std::mem::take(&mut self.segments);
+        self.shift = segments.iter().fold(8, |ends, segment| ends | segment.end).trailing_zeros();
+        let mut cells = Vec::with_capacity(CHUNK_BYTES as usize >> self.shift);
+        for segment in segments {
+            cells.resize(segment.end as usize >> self.shift, segment.cell);
+        }
+        (self.cells, self.pressure) = (cells.into(), 0);
+    }
+
+    /// From cells to segments, if they would be few.
+    #[cold]
+    fn gather(&mut self) {
+        self.pressure = 0;
+        let stretches = || self.cells.chunk_by(|one, next| one == next);
+        if stretches().nth(MAX_SEGMENTS / 2).is_none() {
+            let mut end = 0;
+            let segment = |stretch: &[Cell]| {
+                end += (stretch.len() as u32) << self.shift;
+                Segment { end, cell: stretch[0] }
+            };
+            self.segments = stretches().map(segment).collect();
+            self.cells = Box::default();
+        }
+    }
+
+    #[cold]
+    fn refine(&mut self, shift: u32) {
+        let copies = 1 << (self.shift - shift);
+        self.cells = self.cells.iter().flat_map(|&cell| std::iter::repeat_n(cell, copies)).collect();
+        self.shift = shift;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cell::Writer;
+
+    #[test]
+    fn agrees_with_one_cell_for_each_byte() {
+        const BYTES: u64 = 3 * CHUNK_BYTES as u64;
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut shadow, mut plain) = (Shadow::default(), vec![0; BYTES as usize]);
+        for step in 1..20_000 {
+            // Phases of long and of small touches, so that chunks change their form both ways.
+            let (longest, unit) = [(BYTES, 8), (16, 8), (BYTES, 1), (9, 1)][step as usize / 500 % 4];
+            let start = random.u64(..BYTES) / unit * unit;
+            let range = start..(start + random.u64(1..=longest).next_multiple_of(unit)).min(BYTES);
+            let writer = if step % 17 == 0 { 0 } else { step };
+            let mut covered = 0;
+            let mut change = |cell: &mut Cell, part: Range<u64>| {
+                assert!(part.clone().all(|address| plain[address as usize] == cell.writer().0), "step {step}");
+                covered += part.end - part.start;
+                cell.set_writer(Writer(step));
+            };
+            match shadow.cell(range.start, range.end - range.start) {
+                Some(cell) => change(cell, range.clone()),
+                None => shadow.update(range.clone(), change),
+            }
+            assert_eq!(covered, range.end - range.start);
+            if writer == 0 {
+                shadow.clear(range.clone());
+            }
+            plain[range.start as usize..range.end as usize].fill(writer);
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! From the evidence about a source loop to its one verdict.
+
+use std::collections::BTreeSet;
+
+use fold_profile::{AccessKind, Blocker, BlockerClass, DependenceKind, Doubt, LoopId, Parallelism, Reduction, Verdict};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::Replay;
+use crate::code::{Code, FunctionId};
+use crate::contexts::{CallSite, Kind, Site};
+use crate::evidence::Witness;
+use crate::facts::{Argument, Finding, Stores};
+use crate::objects::Name;
+
+const MAX_BLOCKERS: usize = 8;
+
+/// A finished replay, with what verdicts need to know about it.
+pub(crate) struct Judge<'a> {
+    pub replay: &'a Replay,
+    pub code: &'a Code,
+    /// For each site, the lowest and the highest address that it touched.
+    pub extents: Vec<Option<(u64, u64)>>,
+    callees: FxHashMap<CallSite, Vec<FunctionId>>,
+    /// For each source loop, the sites that are inside it in its own function.
+    sites: Vec<Vec<u32>>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(replay: &'a Replay, code: &'a Code, extents: Vec<Option<(u64, u64)>>) -> Judge<'a> {
+        let mut callees = FxHashMap::<_, Vec<_>>::default();
+        replay.callees.iter().for_each(|&(from, callee)| callees.entry(from).or_default().push(callee));
+        let mut sites = vec![Vec::new(); code.loops.len()];
+        for (id, site) in (0..).zip(&replay.contexts.sites) {
+            for node in replay.contexts.ancestors(site.context).map(|index| &replay.contexts.nodes[index as usize]) {
+                if let Kind::Loop(index) = node.kind {
+                    sites[code[node.function].loop_ids[index as usize].0 as usize].push(id);
+                }
+            }
+        }
+        Judge { replay, code, extents, callees, sites }
+    }
+
+    /// For each source loop, what the registers of its copies carried.
+    pub fn findings(&self) -> Vec<Vec<&'a Finding>> {
+        let mut found = vec![Vec::new(); self.code.loops.len()];
+        for (id, function) in (0..).map(FunctionId).zip(&self.code.functions) {
+            let has_run = |block: &u32| self.replay.has_run[(function.first_block + block) as usize];
+            for (item, source_loop) in function.facts.loops.iter().zip(&function.loop_ids) {
+                let counting = item.carried.iter().filter(|carried| {
+                    let mut passed = carried.if_passed.iter();
+                    carried.if_ran.iter().all(|blocks| blocks.iter().any(has_run))
+                        && (passed.len() == 0 || passed.any(|&it| self.is_used(id, it, &mut FxHashSet::default())))
+                });
+                found[source_loop.0 as usize].extend(counting.map(|carried| &carried.finding));
+            }
+        }
+        found
+    }
+
+    /// Whether a function that `caller` was seen to call uses `argument`.
+    fn is_used(&self, caller: FunctionId, argument: Argument, asked: &mut FxHashSet<(FunctionId, u8)>) -> bool {
+        self.callees.get(&(caller, argument.call)).into_iter().flatten().any(|&callee| {
+            let facts = &self.code[callee].facts;
+            let mut onwards = facts.forwards.iter().filter(|(register, _)| *register == argument.register);
+            facts.reads >> argument.register & 1 == 1
+                || (asked.insert((callee, argument.register))
+                    && onwards.any(|&(_, it)| self.is_used(callee, it, asked)))
+        })
+    }
+
+    pub fn verdict(&self, id: LoopId, findings: &[&Finding]) -> Parallelism {
+        let evidence = &self.replay.evidence[id.0 as usize];
+        let mut blockers: Vec<_> = evidence.blockers.iter().map(|witness| self.blocker(id, witness)).collect();
+        let mut reductions: Vec<_> = evidence.reductions.iter().filter_map(|&it| self.reduction(it)).collect();
+        let mut doubts = evidence.doubts.clone();
+        blockers.extend(self.mixed_roles(id));
+        for finding in findings {
+            match finding {
+                Finding::Reduction(reduction) => reductions.push(reduction.clone()),
+                Finding::Blocker(blocker) => blockers.push(blocker.clone()),
+                Finding::Doubt(doubt) => drop(doubts.insert(*doubt)),
+            }
+        }
+        if evidence.longest < 2 {
+            blockers.clear();
+            doubts = BTreeSet::from([Doubt::TooFewIterations]);
+        }
+        let verdict = match () {
+            () if !blockers.is_empty() => Verdict::Serial,
+            () if !doubts.is_empty() => Verdict::Unknown,
+            () if !reductions.is_empty() => Verdict::Reduction,
+            () => Verdict::Parallel,
+        };
+        let private: BTreeSet<_> =
+            evidence.private.iter().filter_map(|&(name, site)| self.private(id, name, site)).collect();
+        let doubts = if verdict == Verdict::Serial { Vec::new() } else { doubts.into_iter().collect() };
+        Parallelism {
+            verdict,
+            private: private.into_iter().collect(),
+            reductions: distinct_reductions(reductions),
+            blockers: most_telling(blockers),
+            doubts,
+        }
+    }
+
+    /// An object that accumulates with two operators, or accumulates and is overwritten.
+    fn mixed_roles(&self, id: LoopId) -> Option<Blocker> {
+        let evidence = &self.replay.evidence[id.0 as usize];
+        let all = || evidence.reductions.iter().chain(&evidence.private);
+        let origin = |site: u32| self.site(site).object.map(|(_, origin)| origin);
+        evidence.reductions.iter().find_map(|&(object, sink)| {
+            let differs = |&&(name, site): &&(Name, u32)| {
+                name == object && origin(site) == origin(sink) && self.site(site).operator != self.site(sink).operator
+            };
+            let source = Some(all().find(differs)?.1);
+            let witness =
+                Witness { kind: DependenceKind::Flow, class: None, object, address: 0, source, sink, distance: None };
+            Some(self.blocker(id, &witness))
+        })
+    }
+
+    fn site(&self, id: u32) -> &'a Site {
+        &self.replay.contexts.sites[id as usize]
+    }
+
+    pub fn name(&self, object: Name, site: &Site) -> String {
+        let function = &self.code[self.replay.contexts.nodes[site.context as usize].function].facts;
+        let pointer = site.access.and_then(|index| function.accesses[index as usize].pointer.as_deref());
+        self.replay.objects.describe(self.code, object, pointer)
+    }
+
+    fn private(&self, id: LoopId, object: Name, site: u32) -> Option<String> {
+        if let Name::Local(function, index) = object {
+            let function = &self.code[function];
+            let within = function.facts.frame.variables[index as usize].within;
+            let mut same = (0..).zip(&function.loop_ids).filter(|(_, other)| **other == id);
+            if same.any(|(index, _)| function.is_within(within, index)) {
+                return None;
+            }
+        }
+        // A temporary of the compiler's, or a library's `errno`, is each thread's own already.
+        let is_nameless = object == Name::Unknown && self.replay.contexts.is_in_library(self.code, self.site(site));
+        let is_temporary = matches!(object, Name::Frame(function) if self.code[function].facts.place.source.is_some());
+        (!is_nameless && !is_temporary).then(|| self.replay.objects.describe(self.code, object, None))
+    }
+
+    fn reduction(&self, (object, site): (Name, u32)) -> Option<Reduction> {
+        let site = self.site(site);
+        Some(Reduction {
+            variable: self.name(object, site),
+            operator: site.operator?,
+            floating_point: site.stores == Stores::Rounded,
+            place: self.replay.contexts.place(self.code, site).clone(),
+        })
+    }
+
+    fn blocker(&self, id: LoopId, witness: &Witness) -> Blocker {
+        let contexts = &self.replay.contexts;
+        let (source, sink) =
+            (self.site(witness.source.unwrap_or_else(|| self.visitor(id, witness))), self.site(witness.sink));
+        let is_users = match witness.object {
+            Name::Static(index) => !self.replay.objects.statics[index as usize].in_library,
+            Name::Local(..) | Name::Channel(_) => true,
+            _ => false,
+        };
+        let is_library_state = !is_users && [source, sink].iter().all(|site| contexts.is_in_library(self.code, site));
+        let library = &self.code[contexts.nodes[sink.context as usize].function].facts.place.function;
+        let class = witness.class.unwrap_or(match witness.kind {
+            _ if is_library_state && is_stream_function(library) => BlockerClass::Io,
+            _ if is_library_state => BlockerClass::LibraryState,
+            DependenceKind::Anti => BlockerClass::AntiOnly,
+            DependenceKind::Output if sink.stores == Stores::Constant && witness.source == Some(witness.sink) => {
+                BlockerClass::SameValueWrite
+            }
+            DependenceKind::Output => BlockerClass::LastWrite,
+            DependenceKind::Flow | DependenceKind::Control => BlockerClass::Recurrence,
+        });
+        let variable = match class {
+            BlockerClass::EarlyExit => String::new(),
+            BlockerClass::Io if is_library_state => format!("the stream of {library}"),
+            _ if is_library_state => format!("the state of {library}"),
+            _ => self.name(witness.object, if sink.access.is_some() { sink } else { source }),
+        };
+        let place = |site| contexts.place(self.code, site).clone();
+        Blocker {
+            variable,
+            kind: witness.kind,
+            class,
+            source: place(source),
+            sink: place(sink),
+            distance: witness.distance,
+        }
+    }
+
+    /// The site in the loop that most likely made the visit from which the dependence of `witness` comes.
+    fn visitor(&self, id: LoopId, witness: &Witness) -> u32 {
+        let has_touched = |&&site: &&u32| {
+            let bytes = u64::from(self.site(site).bytes);
+            self.extents[site as usize]
+                .is_some_and(|(least, most)| (least..most.saturating_add(bytes)).contains(&witness.address))
+        };
+        let fits = |&&site: &&u32| match witness.kind {
+            DependenceKind::Anti => self.site(site).kind == AccessKind::Load,
+            _ => self.site(site).operator.is_some(),
+        };
+        self.sites[id.0 as usize].iter().filter(has_touched).find(fits).copied().unwrap_or(witness.sink)
+    }
+}
+
+fn is_stream_function(name: &str) -> bool {
+    let parts = ["printf", "puts", "putc", "fwrite", "fread", "scanf", "gets", "getc", "stream", "_gfortran_st_"];
+    parts.iter().any(|part| name.contains(part)) && !name.contains("sprintf") && !name.contains("snprintf")
+}
+
+/// One blocker for each variable. An anti-dependence says nothing new about one that has a flow.
+fn most_telling(mut blockers: Vec<Blocker>) -> Vec<Blocker> {
+    blockers.sort_by_key(|it| (it.class, it.variable.starts_with("a value"), it.kind, it.distance.unwrap_or(u64::MAX)));
+    let mut seen = FxHashSet::default();
+    blockers.retain(|blocker| seen.insert(blocker.variable.clone()));
+    blockers.truncate(MAX_BLOCKERS);
+    blockers
+}
+
+fn distinct_reductions(mut reductions: Vec<Reduction>) -> Vec<Reduction> {
+    let mut seen = FxHashSet::default();
+    reductions.retain(|reduction| seen.insert((reduction.variable.clone(), reduction.operator)));
+    reductions
+}
