@@ -39,7 +39,8 @@ extern "C" fn on_signal(signal: i32, info: *mut libc::siginfo_t, _: *mut c_void)
 pub struct Relay {
     program: Tid,
     interrupts_before: u32,
-    last_direct: Option<(i32, Instant)>,
+    /// The latest signal and whether it came through us, with its time.
+    last: Option<((i32, bool), Instant)>,
 }
 
 impl Relay {
@@ -59,7 +60,7 @@ impl Relay {
                 }
             }
         }
-        Self { program, interrupts_before, last_direct: None }
+        Self { program, interrupts_before, last: None }
     }
 
     /// Whether fold has been asked to stop.
@@ -67,16 +68,15 @@ impl Relay {
         INTERRUPTS.load(Ordering::Relaxed) != self.interrupts_before
     }
 
-    /// Looks at a signal on its way to the program, and says whether it is our copy of one that it has had already.
+    /// Looks at a signal that is about to take effect, and says whether the program has just had it by the other route.
     pub fn is_echo(&mut self, signal: i32, info: &SignalInfo) -> bool {
         if !RELAYED.iter().any(|&relayed| relayed as i32 == signal) {
             return false;
         }
-        if info.code == libc::SI_USER && info.detail as u32 == std::process::id() {
-            return self.last_direct.take().is_some_and(|(last, when)| last == signal && when.elapsed() < ECHO);
-        }
-        self.last_direct = Some((signal, Instant::now()));
-        false
+        let relayed = info.code == libc::SI_USER && info.detail as u32 == std::process::id();
+        let echo = self.last.is_some_and(|(last, when)| last == (signal, !relayed) && when.elapsed() < ECHO);
+        self.last = (!echo).then(|| ((signal, relayed), Instant::now()));
+        echo
     }
 }
 

@@ -4,7 +4,8 @@
 #![expect(unsafe_code)]
 
 use std::ffi::c_uint;
-use std::mem;
+use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use nix::errno::Errno;
 use nix::libc;
@@ -12,6 +13,9 @@ use nix::sys::ptrace;
 use nix::unistd::Pid;
 
 use crate::Error;
+
+/// How long to poll for a stop before sleeping. Stops come in bursts, and waking an idle core takes longer than most.
+const PATIENCE: Duration = Duration::from_micros(100);
 
 pub type Registers = libc::user_regs_struct;
 
@@ -60,10 +64,12 @@ pub fn wait_any() -> Result<(Tid, Stop), Error> {
 
 fn wait(target: i32) -> Result<(Tid, Stop), Error> {
     let mut status = 0;
+    let start = Instant::now();
     let tid = loop {
+        let flags = libc::__WALL | libc::__WNOTHREAD | if start.elapsed() < PATIENCE { libc::WNOHANG } else { 0 };
         // SAFETY: `status` outlives the call.
-        match Errno::result(unsafe { libc::waitpid(target, &mut status, libc::__WALL | libc::__WNOTHREAD) }) {
-            Err(Errno::EINTR) => {}
+        match Errno::result(unsafe { libc::waitpid(target, &mut status, flags) }) {
+            Ok(0) | Err(Errno::EINTR) => thread::yield_now(),
             result => break result.map_err(|errno| Error::system("wait for the program", errno))?,
         }
     };

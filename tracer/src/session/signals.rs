@@ -20,6 +20,8 @@ use crate::translate::{Site, SiteKind};
 
 const FAULTS: [i32; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
 const SYSCALL_BYTES: u64 = 2;
+/// A handler's return address, `ucontext_t` and `siginfo_t`.
+const FRAME_BYTES: u64 = 440;
 
 /// Where a handler has interrupted a thread, if the thread can go on there.
 pub type Interruption = Option<Site>;
@@ -55,29 +57,29 @@ impl Session {
             return self.on_handler_entry(tid, interruption);
         }
         let (info, registers) = (tid.signal_info()?, tid.registers()?);
-        if self.relay.is_echo(signal, &info) {
-            return tid.resume(0);
-        }
         if FAULTS.contains(&signal) && info.code > 0 {
             return self.on_fault(tid, signal, info, registers);
         }
         if !has_handler(tid, signal)? {
-            return tid.resume(signal);
+            return tid.resume(if self.relay.is_echo(signal, &info) { 0 } else { signal });
         }
-        match self.image.cache.site(registers.rip) {
-            Some(site @ Site { kind: SiteKind::BlockStart | SiteKind::AfterSyscall, .. }) => {
-                tid.set_registers(Registers { rip: site.native, ..registers })?;
-                self.deliver(tid, signal, Some(site))
-            }
-            _ if !self.image.region.code().contains(&registers.rip) => self.deliver(tid, signal, None),
-            _ => {
-                self.threads.running().signals.deferred |= signal_bit(signal);
-                tid.set_signal_mask(tid.signal_mask()? | signal_bit(signal))?;
-                self.image.region.set(Slot::LIMIT, 0);
-                self.image.region.set(Slot::PAUSE_LIMIT, 0);
-                tid.resume(signal)
-            }
+        let site = self.image.cache.site(registers.rip).filter(|site| !matches!(site.kind, SiteKind::Inside { .. }));
+        if site.is_none() && self.image.region.code().contains(&registers.rip) {
+            return self.defer(tid, signal);
         }
+        if self.relay.is_echo(signal, &info) {
+            return tid.resume(0);
+        }
+        tid.set_registers(Registers { rip: site.map_or(registers.rip, |site| site.native), ..registers })?;
+        self.deliver(tid, signal, site)
+    }
+
+    fn defer(&mut self, tid: Tid, signal: i32) -> Result<(), Error> {
+        self.threads.running().signals.deferred |= signal_bit(signal);
+        tid.set_signal_mask(tid.signal_mask()? | signal_bit(signal))?;
+        self.image.region.set(Slot::LIMIT, 0);
+        self.image.region.set(Slot::PAUSE_LIMIT, 0);
+        tid.resume(signal)
     }
 
     fn on_fault(&mut self, tid: Tid, signal: i32, mut info: SignalInfo, mut registers: Registers) -> Result<(), Error> {
@@ -115,6 +117,7 @@ impl Session {
         let frames = &mut self.threads.running().signals.frames;
         frames.retain(|(frame, _)| *frame != registers.rsp);
         frames.push((registers.rsp, interruption));
+        self.stream.emit(Event::Fresh(registers.rsp..registers.rsp + FRAME_BYTES));
         self.stream.emit(Event::SignalEntered);
         tid.set_registers(Registers { rip: self.enter(tid, registers.rip)?, ..registers })?;
         self.proceed(tid)
