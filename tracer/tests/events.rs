@@ -45,9 +45,9 @@ fn system_calls_signals_and_threads_come_in_order() {
 }
 
 #[test]
-fn records_hold_addresses_masks_and_indices() {
+fn records_hold_thread_local_global_and_heap_addresses() {
     let mut words = HashSet::<u64>::new();
-    let printed = run("probes.c", &mut |event| {
+    let printed = run("addresses.c", &mut |event| {
         if let Event::Records(records) = event {
             words.extend(records);
         }

@@ -62,7 +62,7 @@ pub fn run(command: &[OsString], options: &Options, stream: Producer) -> Result<
 }
 
 /// Prepares a process that is at its [`Stop::Executed`]. Gives the registers with which its program starts.
-fn load(process: Tid) -> Result<(Image, Registers), Error> {
+pub fn load(process: Tid) -> Result<(Image, Registers), Error> {
     const CODE_SEGMENT_64: u64 = 0x33;
     process.resume(0)?;
     process.wait()?;

@@ -26,6 +26,8 @@ mod checks;
 mod instructions;
 mod probes;
 mod scratch;
+#[cfg(test)]
+mod tests;
 mod traps;
 
 pub use assembler::{Assembler, Gpr, GprSet, JMP, Jump, NOP5};
