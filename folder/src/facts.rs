@@ -12,13 +12,11 @@ use fold_profile::{AccessKind, Blocker, Doubt, Operator, Place, Reduction};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BlockId(pub u32);
 
-/// A variable at a fixed address.
+/// A variable of the user's at a fixed address.
 #[derive(Clone, Debug)]
 pub struct Static {
     pub addresses: Range<u64>,
     pub name: String,
-    /// It belongs to a system library.
-    pub in_library: bool,
 }
 
 #[derive(Debug, Default)]
@@ -145,7 +143,7 @@ pub struct Access {
     pub purpose: Purpose,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Stores {
     #[default]
     Anything,
@@ -278,8 +276,6 @@ pub enum Shape {
     },
     /// The next word counts the elements, each of `bytes` bytes.
     Counted,
-    /// The next word is the address past the last byte.
-    Until,
 }
 
 /// How to tell every address of a counted loop from the words of one record.

@@ -97,7 +97,6 @@ impl Replay {
             Shape::Counted => {
                 return self.touch(code, site, touch.effect, address, words[1].wrapping_mul(touch.bytes.into()));
             }
-            Shape::Until => return self.touch(code, site, touch.effect, address, words[1].wrapping_sub(address)),
         };
         let (at, open) = (self.thread.at, self.thread.loops.last().filter(|_| self.thread.top.in_loop.is_some()));
         let spread = open.filter(|open| open.width > 1).map(|open| (open.is_watched, open.stamp, open.width));

@@ -158,11 +158,7 @@ impl<'a> Judge<'a> {
         let contexts = &self.replay.contexts;
         let (source, sink) =
             (self.site(witness.source.unwrap_or_else(|| self.visitor(id, witness))), self.site(witness.sink));
-        let is_users = match witness.object {
-            Name::Static(index) => !self.replay.objects.statics[index as usize].in_library,
-            Name::Local(..) | Name::Channel(_) => true,
-            _ => false,
-        };
+        let is_users = matches!(witness.object, Name::Static(_) | Name::Local(..) | Name::Channel(_));
         let is_library_state = !is_users && [source, sink].iter().all(|site| contexts.is_in_library(self.code, site));
         let library = &self.code[contexts.nodes[sink.context as usize].function].facts.place.function;
         let class = witness.class.unwrap_or(match witness.kind {

@@ -2,11 +2,17 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::rc::Rc;
 
-use fold_folder::facts::{BlockId, Function, Static};
-use iced_x86::{Decoder, DecoderOptions, FlowControl, OpKind};
+use fold_folder::facts::{self, Role, Static};
 
-use crate::{Block, Exit, Probe, Routine};
+use crate::binary::Binary;
+use crate::callees::{Cache, Surroundings};
+use crate::describe::Description;
+use crate::flow::{Frame, Graph};
+use crate::function::{Function, place};
+use crate::image::Image;
+use crate::{Routine, operands, roles, user};
 
 /// The memory of the traced program.
 pub trait Memory {
@@ -16,66 +22,76 @@ pub trait Memory {
 
 /// The code of one process.
 pub struct Program {
+    images: Vec<Image>,
+    callees: Cache,
+    summarise: bool,
     next_block: u32,
 }
 
 impl Program {
     /// With `summarise` off, every access of every loop is logged.
     pub fn new(summarise: bool) -> Self {
-        let _ = summarise;
-        Self { next_block: 0 }
+        Self { images: Vec::new(), callees: Cache::default(), summarise, next_block: 0 }
     }
 
     /// Notes that the file at `path` is mapped executable at `addresses`, from `file_offset` on. Gives its variables.
     /// Code that no readable ELF file backs needs no such call, and goes without names.
     pub fn map(&mut self, path: &Path, addresses: Range<u64>, file_offset: u64) -> Vec<Static> {
-        let _ = (path, addresses, file_offset);
-        Vec::new()
+        let Ok(binary) = Binary::open(path) else { return Vec::new() };
+        let Some(start) = binary.address_of_offset(file_offset) else { return Vec::new() };
+        let (role, bias) = (roles::of_binary(binary.name()), addresses.start.wrapping_sub(start.0));
+        let mut image = Image { addresses, binary: Rc::new(binary), bias, role, statics: Vec::new() };
+        if role == Role::User {
+            let statics = image.binary.statics().into_iter();
+            image.statics = statics.map(|(range, name)| Static { addresses: image.in_memory(&range), name }).collect();
+        }
+        let statics = image.statics.clone();
+        self.images.push(image);
+        statics
     }
 
     /// Forgets the code at `addresses`.
     pub fn unmap(&mut self, addresses: Range<u64>) {
-        let _ = addresses;
+        self.images.retain(|image| image.addresses.start < addresses.start || image.addresses.end > addresses.end);
+        self.callees.get_mut().retain(|address, _| !addresses.contains(address));
     }
 
     /// Analyses the code that control has reached at `address`, where no enterable block is known.
-    pub fn routine_at(&mut self, address: u64, memory: &dyn Memory) -> (Routine, Function) {
-        let mut bytes = [0; 512];
-        let length = memory.read(address, &mut bytes);
-        let mut decoder = Decoder::with_ip(64, &bytes[..length], address, DecoderOptions::NONE);
-        let mut block = |address, enterable, instructions, probes, exit| {
-            self.next_block += 1;
-            Block { address, enterable, instructions, id: Some(BlockId(self.next_block - 1)), probes, exit, summary: None }
-        };
-        let (mut instructions, mut probes, mut more) = (Vec::new(), Vec::new(), Vec::new());
-        let exit = loop {
-            let instruction = decoder.decode();
-            if instruction.is_invalid() {
-                break Exit::Trap;
-            }
-            if instruction.op_kinds().any(|kind| kind == OpKind::Memory) {
-                probes.push((instructions.len(), Probe::Address));
-            }
-            instructions.push(instruction);
-            match instruction.flow_control() {
-                _ if instruction.mnemonic() == iced_x86::Mnemonic::Syscall => {
-                    more.push(instruction.next_ip());
-                    break Exit::Next(1);
-                }
-                FlowControl::ConditionalBranch => {
-                    more.extend([instruction.near_branch_target(), instruction.next_ip()]);
-                    break Exit::Branch { taken: 1, not_taken: 2 };
-                }
-                FlowControl::UnconditionalBranch => break Exit::Leave(instruction.near_branch_target()),
-                FlowControl::Call | FlowControl::IndirectCall => break Exit::Call,
-                FlowControl::Return | FlowControl::IndirectBranch => break Exit::Indirect,
-                FlowControl::Exception => break Exit::Trap,
-                _ if instructions.len() == 30 => break Exit::Leave(instruction.next_ip()),
-                _ => {}
-            }
-        };
-        let mut blocks = vec![block(address, true, instructions, probes, exit)];
-        blocks.extend(more.into_iter().map(|to| block(to, false, Vec::new(), Vec::new(), Exit::Leave(to))));
-        (Routine { blocks, summaries: Vec::new() }, Function::default())
+    pub fn routine_at(&mut self, address: u64, memory: &dyn Memory) -> (Routine, facts::Function) {
+        let image = self.images.iter().rfind(|image| image.addresses.contains(&address));
+        let around = Surroundings { image, memory, cache: &self.callees };
+        let (role, graph) = (role_at(address, around), Graph::discover(address, around));
+        let info = image.filter(|_| role == Role::User).and_then(|image| image.binary.function_info(image.in_file(address)));
+        let frame = Frame::new(&graph, info.as_ref().map_or(&[], |info| &info.variables));
+        let is_logged = matches!(role, Role::User | Role::Library);
+        let operands = if is_logged { operands::logged(&graph, &frame, image) } else { Vec::new() };
+
+        let mut description = Description::new(&graph, &frame, &operands, role, self.next_block);
+        let frames = image.map(|image| image.frames(address)).unwrap_or_default();
+        description.facts.place = place(image, address, frames.get(..1).unwrap_or_default());
+        if let Some(import) = around.import(address) {
+            description.facts.place.function = import.into();
+        }
+        if role == Role::User {
+            let is_whole = image.and_then(|image| image.function_at(address)).is_none_or(|(range, _)| range.start == address);
+            let function = Function::new(image, &graph, &frame, &operands, info.as_deref());
+            user::describe(&function, &mut description, self.summarise, is_whole);
+        }
+        self.next_block += graph.nodes.len() as u32;
+        (description.routine, description.facts)
+    }
+}
+
+fn role_at(address: u64, around: Surroundings) -> Role {
+    let Some(image) = around.image else { return Role::Library };
+    if let Some(import) = around.import(address) {
+        return roles::known(import).map_or(Role::Stub, Role::Known);
+    }
+    let names = image.binary.raw_symbols_at(image.in_file(address));
+    match names.iter().find_map(|name| roles::known(name)) {
+        Some(known) if image.role != Role::Runtime => Role::Known(known),
+        _ if names.iter().any(|name| roles::is_runtime(name)) => Role::Runtime,
+        _ if image.binary.is_stub(image.in_file(address)) => Role::Stub,
+        _ => image.role,
     }
 }

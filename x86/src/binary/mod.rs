@@ -105,6 +105,10 @@ impl Binary {
         Some(extent)
     }
 
+    pub fn is_stub(&self, address: FileAddress) -> bool {
+        linkage::stub_at(&self.file, address).is_some()
+    }
+
     /// For each range of calls in `extent` that has one, the place where an exception lands.
     pub fn landing_pads(&self, extent: &Extent) -> Vec<(Range<FileAddress>, FileAddress)> {
         self.unwind().and_then(|unwind| unwind.landing_pads(&self.file, extent.range.start)).unwrap_or_default()

@@ -1,0 +1,65 @@
+//! Finds the loads and stores that only accumulate into memory.
+
+use fold_folder::facts::{Effect, Stores};
+use fold_profile::Operator;
+use rustc_hash::FxHashMap;
+
+use super::web::Web;
+use crate::function::Function;
+use crate::ssa::{Id, Linear, Op};
+
+/// The loads and stores that are no plain reads and writes.
+pub(crate) type Accumulations = FxHashMap<Id, (Effect, Stores)>;
+
+pub(crate) fn accumulations(function: &Function) -> Accumulations {
+    let (ssa, mut found) = (&function.ssa, Accumulations::default());
+    for &store in ssa.stores.values() {
+        if let Some(load) = stepped(function, store) {
+            found.insert(store, (Effect::Accumulate(Operator::Add), Stores::Step));
+            found.insert(load, (Effect::Read, Stores::Anything));
+        } else if ssa.constant(ssa[store].args[1]).is_some() {
+            found.insert(store, (Effect::Write, Stores::Constant));
+        }
+    }
+    for operand in function.operands.iter().filter(|operand| operand.is_read && !ssa.stores.is_empty()) {
+        let Some(&load) = ssa.loads.get(&operand.instruction) else { continue };
+        let Some(web) = Web::of(function, load, None).filter(|web| goes_back(function, load, operand.bytes, web)) else { continue };
+        // A comparison that does not lead to its store is still part of the accumulation.
+        let is_extremum = matches!(web.operator, Operator::Min | Operator::Max);
+        found.insert(load, (if is_extremum { Effect::Accumulate(web.operator) } else { Effect::Nothing }, Stores::Anything));
+        for &store in &web.stores {
+            let stores = found.get(&store).map(|known| known.1).filter(|&stores| stores == Stores::Step);
+            found.insert(store, (Effect::Accumulate(web.operator), stores.unwrap_or(rounding(&web))));
+        }
+    }
+    found
+}
+
+pub(super) fn rounding(web: &Web) -> Stores {
+    if web.is_float { Stores::Rounded } else { Stores::Anything }
+}
+
+/// The load that `store` writes back with a constant added.
+fn stepped(function: &Function, store: Id) -> Option<Id> {
+    let (ssa, args) = (&function.ssa, &function.ssa[store].args);
+    let sum = ssa.linear(args[1]);
+    let load = sum.terms.keys().copied().find(|&term| ssa[term].op == Op::Load)?;
+    let is_step = sum.plus(-1, &Linear::of(load)).as_constant().is_some_and(|step| step != 0);
+    let is_scalar = function.graph.instructions[ssa[store].instruction?].memory_size().size() <= 8;
+    (is_step && is_scalar && ssa[load].node == ssa[store].node && ssa.is_same(ssa[load].args[0], args[0])).then_some(load)
+}
+
+/// Whether all that is made of `load` is stored where it came from, in the same iteration.
+fn goes_back(function: &Function, load: Id, bytes: u32, web: &Web) -> bool {
+    let Function { ssa, forest, graph, .. } = function;
+    let is_back = |&store: &Id| {
+        let size = ssa[store].instruction.map(|index| graph.instructions[index].memory_size().size() as u32);
+        size == Some(bytes) && ssa.is_same(ssa[store].args[0], ssa[load].args[0])
+    };
+    let goes_round = |&member: &Id| {
+        let around = forest.headed_by(ssa[member].node).filter(|_| matches!(ssa[member].op, Op::Phi(_)));
+        around.is_some_and(|index| forest.loops[index].nodes.contains(ssa[load].node))
+    };
+    let mixes_lanes = web.has_shuffle && bytes > 8;
+    !web.stores.is_empty() && web.stores.iter().all(is_back) && web.calls.is_empty() && !mixes_lanes && !web.members.iter().any(goes_round)
+}

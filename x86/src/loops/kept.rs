@@ -1,0 +1,65 @@
+//! Tells a load that the compiler keeps for the next iteration from a variable that the source carries.
+//!
+//! `out[i] = in[i] - in[i - 1]` and a loop that remembers `previous = in[i]` can compile to the same instructions. A
+//! carried value is the compiler's only if it is made of loads, starts from loads of the same arrays, is not stored
+//! into these, and has no variable bound to it.
+
+use std::collections::BTreeSet;
+
+use super::Scope;
+use crate::ssa::{Id, Op};
+
+/// A smaller constant is no address.
+const LOWEST_ADDRESS: i64 = 1 << 16;
+/// Constant addresses this close are taken to be in one array.
+const NEARBY: u64 = 1 << 16;
+
+/// What addresses are offsets from.
+#[derive(Default)]
+struct Bases {
+    values: BTreeSet<Id>,
+    constants: Vec<i64>,
+}
+
+impl Scope<'_> {
+    /// If `phi` looks like a kept load, the values that it is passed on through.
+    pub fn as_kept(&self, phi: Id) -> Option<Vec<Id>> {
+        let ssa = self.ssa;
+        if self.is_reloaded(phi) {
+            return Some(vec![phi]);
+        }
+        let goes_on = |id: Id| id != phi && self.holds(id) && ssa[id].op != Op::Load && !self.inductions.contains_key(&id);
+        let made_of = ssa.behind(self.next_values(phi), goes_on);
+        let is_opaque = |&id: &Id| id == phi || (self.holds(id) && ssa[id].op == Op::Result);
+        let loads = |all: &[Id]| self.bases(all.iter().filter(|&&id| ssa[id].op == Op::Load).map(|&id| ssa[id].args[0]));
+        let first = loads(&ssa.behind(self.first_values(phi), |id| ssa[id].op != Op::Load));
+        let next = loads(&made_of.iter().copied().filter(|&id| self.holds(id)).collect::<Vec<_>>());
+        let is_copy = |id: Id| id != phi && self.holds(id) && matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. } | Op::Shuffle);
+        let mut passed = ssa.behind(self.next_values(phi), is_copy);
+        let stores = passed.iter().flat_map(|&id| ssa.users(id).iter().map(move |&user| (id, user)));
+        let stores = stores.filter(|&(id, user)| ssa[user].op == Op::Store && ssa[user].args[1] == id);
+        let is_forwarded = self.bases(stores.map(|(_, store)| ssa[store].args[0])).meets(&first);
+        passed.push(phi);
+        (!made_of.iter().any(is_opaque) && first.meets(&next) && !is_forwarded).then_some(passed)
+    }
+
+    fn bases(&self, addresses: impl Iterator<Item = Id>) -> Bases {
+        let (ssa, mut bases) = (self.ssa, Bases::default());
+        let is_sum = |id: Id| matches!(ssa[id].op, Op::ADD | Op::Phi(_) | Op::Load);
+        for id in ssa.behind(addresses, is_sum) {
+            match ssa[id].op {
+                Op::Constant(constant) => bases.constants.extend((constant >= LOWEST_ADDRESS).then_some(constant)),
+                Op::Entry | Op::Result | Op::Anchor(_) | Op::Literal(_) | Op::Other => drop(bases.values.insert(id)),
+                _ => {}
+            }
+        }
+        bases
+    }
+}
+
+impl Bases {
+    fn meets(&self, other: &Bases) -> bool {
+        let is_near = |one: &i64| other.constants.iter().any(|other| one.abs_diff(*other) < NEARBY);
+        !self.values.is_disjoint(&other.values) || self.constants.iter().any(is_near)
+    }
+}

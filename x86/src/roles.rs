@@ -1,0 +1,54 @@
+//! What the names of system libraries and their functions tell.
+
+use fold_folder::facts::{Known, Role};
+use fold_profile::Operator;
+
+pub(crate) fn of_binary(file_name: &str) -> Role {
+    let stem = file_name.split(['.', '-']).next().unwrap_or_default();
+    match stem {
+        "ld" | "libgomp" | "libomp" | "libiomp5" => Role::Runtime,
+        "libc" | "libm" | "libmvec" | "libpthread" | "libdl" | "librt" | "libgcc_s" | "libatomic" => Role::Library,
+        "libstdc++" | "libc++" | "libc++abi" | "libunwind" | "libgfortran" | "libquadmath" => Role::Library,
+        _ => Role::User,
+    }
+}
+
+/// By mangled name.
+pub(crate) fn known(name: &str) -> Option<Known> {
+    Some(match name {
+        "malloc" | "valloc" => Known::Allocate { size: 0 },
+        "aligned_alloc" | "memalign" => Known::Allocate { size: 1 },
+        "calloc" => Known::AllocateArray,
+        "posix_memalign" => Known::AllocateInto,
+        "realloc" => Known::Reallocate,
+        "free" => Known::Free,
+        "memcpy" | "memmove" | "mempcpy" | "__memcpy_chk" | "__memmove_chk" => Known::Copy,
+        "memset" | "__memset_chk" => Known::Fill,
+        _ => return None,
+    })
+}
+
+/// Whether the function belongs to a threading runtime that is linked statically.
+pub(crate) fn is_runtime(name: &str) -> bool {
+    ["GOMP_", "gomp_", "__kmp"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// The operator that a function of two floating-point numbers applies.
+pub(crate) fn operator(name: &str) -> Option<Operator> {
+    match name {
+        "fmin" | "fminf" => Some(Operator::Min),
+        "fmax" | "fmaxf" => Some(Operator::Max),
+        _ => None,
+    }
+}
+
+pub(crate) fn never_returns(name: &str) -> bool {
+    const NAMES: &str = "abort exit _exit _Exit quick_exit pthread_exit err errx verr verrx longjmp _longjmp siglongjmp \
+        __longjmp_chk __assert_fail __assert_perror_fail __stack_chk_fail __fortify_fail __chk_fail __libc_start_main \
+        __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid __cxa_throw_bad_array_new_length \
+        __cxa_call_unexpected _Unwind_Resume _ZSt9terminatev _gfortran_runtime_error _gfortran_runtime_error_at \
+        _gfortran_os_error _gfortran_os_error_at _gfortran_stop_string _gfortran_stop_numeric \
+        _gfortran_error_stop_string _gfortran_error_stop_numeric";
+    NAMES.split(' ').any(|known| known == name)
+        || (name.starts_with("_ZSt") && (name.contains("__throw_") || name.contains("__glibcxx_assert_fail")))
+}
