@@ -1,0 +1,1 @@
+//! The command line, as a user and a script meet it.

@@ -1,0 +1,1 @@
+//! Real programs give their native output and exit status under fold.
