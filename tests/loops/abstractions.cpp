@@ -65,7 +65,7 @@ template <typename Generator> APART void fill_from(std::vector<int> &values, Gen
         value = next();
 }
 
-APART void apply(std::vector<int> &values, const std::function<int(int)> &change) {
+APART void apply_to_each(std::vector<int> &values, const std::function<int(int)> &change) {
     for (int &value : values) // expect: parallel
         value = change(value);
 }
@@ -159,7 +159,7 @@ int main() {
 
     std::vector<int> values(n);
     fill_from(values, [state = 1u]() mutable { return (state = state * 75 % 65537) % 1000; });
-    apply(values, [n](int value) { return value + n; });
+    apply_to_each(values, [n](int value) { return value + n; });
     apply_with_memory(values, [last = 0](int value) mutable { return last = (last + value) % 999; });
     add_row_above(levels);
     sort_and_sum_rows(levels, values);

@@ -112,9 +112,14 @@ impl Surroundings<'_> {
             let (mut read, mut written) = registers::used(&instruction, factory.info(&instruction));
             let flow = instruction.flow_control();
             let is_jump = matches!(flow, FlowControl::UnconditionalBranch | FlowControl::ConditionalBranch);
-            let leaves = flow == FlowControl::IndirectBranch || (is_jump && !range.contains(&instruction.near_branch_target()));
+            let leaves =
+                flow == FlowControl::IndirectBranch || (is_jump && !range.contains(&instruction.near_branch_target()));
             if leaves || matches!(flow, FlowControl::Call | FlowControl::IndirectCall) {
-                let next = if image.role == fold_folder::facts::Role::User { self.target(&instruction, depth + 1) } else { Callee::default() };
+                let next = if image.role == fold_folder::facts::Role::User {
+                    self.target(&instruction, depth + 1)
+                } else {
+                    Callee::default()
+                };
                 (read, written) = (read | next.reads, written | next.changes);
             }
             callee.returns |= leaves || flow == FlowControl::Return || instruction.is_invalid();

@@ -24,7 +24,8 @@ impl Description {
         let (reads, passed) = flow::passing(graph);
         let mut operands = operands.iter().peekable();
         for (index, node) in graph.nodes.iter().enumerate() {
-            let mut probes: Vec<_> = arrival_probes(graph, frame, index, role).into_iter().map(|probe| (0, probe)).collect();
+            let mut probes: Vec<_> =
+                arrival_probes(graph, frame, index, role).into_iter().map(|probe| (0, probe)).collect();
             let (mut words, mut steps) = (probes.len() as u32, Vec::new());
             for (offset, instruction) in node.instructions.clone().enumerate() {
                 while let Some(operand) = operands.next_if(|operand| operand.instruction == instruction) {
@@ -50,7 +51,15 @@ impl Description {
                 ..facts::Block::default()
             });
             let (address, enterable, id) = (node.address, node.is_enterable, Some(BlockId(first_id + index as u32)));
-            description.routine.blocks.push(Block { address, enterable, instructions, id, probes, exit: node.exit, summary: None });
+            description.routine.blocks.push(Block {
+                address,
+                enterable,
+                instructions,
+                id,
+                probes,
+                exit: node.exit,
+                summary: None,
+            });
         }
         description.facts.frame.bytes = frame.depth();
         match role {
@@ -78,7 +87,8 @@ fn width(probe: &Probe) -> u32 {
 pub(crate) fn touches(operand: &Operand, word: u32) -> impl Iterator<Item = Touch> {
     let effects = [(operand.is_read, Effect::Read), (operand.is_written, Effect::Write)];
     let (shape, bytes) = (operand.shape, operand.bytes);
-    let touch = move |(_, effect)| Touch { access: None, effect, word, shape, bytes, lanes: 1, iteration: 0, backwards: false };
+    let touch =
+        move |(_, effect)| Touch { access: None, effect, word, shape, bytes, lanes: 1, iteration: 0, backwards: false };
     effects.into_iter().filter(|effect| effect.0).map(touch)
 }
 
@@ -98,7 +108,8 @@ fn arrival_probes(graph: &Graph, frame: &Frame, node: usize, role: Role) -> Vec<
 /// Where `posix_memalign` has put its block, if it returns to `node` and was given a place in the frame.
 fn aligned_block(graph: &Graph, frame: &Frame, node: usize) -> Option<Probe> {
     let &[caller] = &graph.nodes[node].predecessors[..] else { return None };
-    let caller = Some(&graph.nodes[caller]).filter(|it| it.callee.as_ref().and_then(|it| it.name.as_deref()) == Some("posix_memalign"))?;
+    let caller = Some(&graph.nodes[caller])
+        .filter(|it| it.callee.as_ref().and_then(|it| it.name.as_deref()) == Some("posix_memalign"))?;
     let mut wanted = Register::RDI;
     for index in caller.instructions.clone().rev() {
         let (instruction, pointers) = (&graph.instructions[index], frame.pointers[index]);
@@ -112,7 +123,8 @@ fn aligned_block(graph: &Graph, frame: &Frame, node: usize) -> Option<Probe> {
             }
             _ => return None,
         };
-        let is_steady = pointers.of(base).is_some() && pointers.of(base) == frame.pointers[caller.instructions.end - 1].of(base);
+        let is_steady =
+            pointers.of(base).is_some() && pointers.of(base) == frame.pointers[caller.instructions.end - 1].of(base);
         return is_steady.then_some(Probe::Slot { base, displacement, bytes: 8 });
     }
     None

@@ -47,11 +47,17 @@ pub(crate) fn logged(graph: &Graph, frame: &Frame, image: Option<&Image>) -> Vec
             let (shape, probes) = (Shape::Masked { element: 1 }, vec![Probe::Register(Register::RDI), signs]);
             found.push(Operand { instruction: index, is_read: false, is_written: true, shape, bytes: 16, probes });
         }
-        let Some(operand) = (0..instruction.op_count()).find(|&it| instruction.op_kind(it) == OpKind::Memory) else { continue };
+        let Some(operand) = (0..instruction.op_count()).find(|&it| instruction.op_kind(it) == OpKind::Memory) else {
+            continue;
+        };
         let access = factory.info(instruction).op_access(operand);
         let (is_read, is_written) = (registers::reads(access), registers::writes(access));
         let is_hint = matches!(instruction.mnemonic(), Mnemonic::Clflush | Mnemonic::Clflushopt | Mnemonic::Clwb);
-        if (is_read || is_written) && !is_hint && !is_fixed(instruction, image) && frame.promoted(graph, index).is_none() {
+        if (is_read || is_written)
+            && !is_hint
+            && !is_fixed(instruction, image)
+            && frame.promoted(graph, index).is_none()
+        {
             let (shape, bytes, more) = shape(instruction);
             let probes = [Probe::Address].into_iter().chain(more).collect();
             let is_read = is_read && !(is_written && instruction.is_save_restore_instruction());
@@ -92,11 +98,15 @@ fn shape(instruction: &Instruction) -> (Shape, u32, Vec<Probe>) {
         return (shape, lanes * element, vec![if is_masked { opmask(lanes) } else { signs(2) }, Probe::Vector(index)]);
     }
     match instruction.mnemonic() {
-        _ if bytes == 0 || instruction.is_save_restore_instruction() => (Shape::Contiguous, SAVED_STATE_BYTES, Vec::new()),
+        _ if bytes == 0 || instruction.is_save_restore_instruction() => {
+            (Shape::Contiguous, SAVED_STATE_BYTES, Vec::new())
+        }
         Vmaskmovps | Vmaskmovpd | Vpmaskmovd | Vpmaskmovq => (Shape::Masked { element }, bytes, vec![signs(1)]),
         _ if !is_masked || instruction.is_broadcast() => (Shape::Contiguous, bytes, Vec::new()),
         Vcompresspd | Vcompressps | Vpcompressb | Vpcompressw | Vpcompressd | Vpcompressq | Vexpandpd | Vexpandps
-        | Vpexpandb | Vpexpandw | Vpexpandd | Vpexpandq => (Shape::Packed { element }, bytes, vec![opmask(bytes / element)]),
+        | Vpexpandb | Vpexpandw | Vpexpandd | Vpexpandq => {
+            (Shape::Packed { element }, bytes, vec![opmask(bytes / element)])
+        }
         _ if is_spreading(instruction) => (Shape::Contiguous, bytes, Vec::new()),
         _ => (Shape::Masked { element }, bytes, vec![opmask(bytes / element)]),
     }

@@ -61,7 +61,8 @@ impl Program {
         let image = self.images.iter().rfind(|image| image.addresses.contains(&address));
         let around = Surroundings { image, memory, cache: &self.callees };
         let (role, graph) = (role_at(address, around), Graph::discover(address, around));
-        let info = image.filter(|_| role == Role::User).and_then(|image| image.binary.function_info(image.in_file(address)));
+        let info =
+            image.filter(|_| role == Role::User).and_then(|image| image.binary.function_info(image.in_file(address)));
         let frame = Frame::new(&graph, info.as_ref().map_or(&[], |info| &info.variables));
         let is_logged = matches!(role, Role::User | Role::Library);
         let operands = if is_logged { operands::logged(&graph, &frame, image) } else { Vec::new() };
@@ -73,7 +74,8 @@ impl Program {
             description.facts.place.function = import.into();
         }
         if role == Role::User {
-            let is_whole = image.and_then(|image| image.function_at(address)).is_none_or(|(range, _)| range.start == address);
+            let is_whole =
+                image.and_then(|image| image.function_at(address)).is_none_or(|(range, _)| range.start == address);
             let function = Function::new(image, &graph, &frame, &operands, info.as_deref());
             user::describe(&function, &mut description, self.summarise, is_whole);
         }

@@ -61,7 +61,9 @@ pub(crate) fn writes(access: OpAccess) -> bool {
 pub(crate) fn filler(instruction: &Instruction) -> Option<Register> {
     use Mnemonic::*;
     let operand = match instruction.mnemonic() {
-        Cvtsi2sd | Cvtsi2ss | Cvtsd2ss | Cvtss2sd | Sqrtsd | Sqrtss | Rcpss | Rsqrtss | Roundsd | Roundss | Movhlps => 0,
+        Cvtsi2sd | Cvtsi2ss | Cvtsd2ss | Cvtss2sd | Sqrtsd | Sqrtss | Rcpss | Rsqrtss | Roundsd | Roundss | Movhlps => {
+            0
+        }
         Vcvtsi2sd | Vcvtsi2ss | Vcvtusi2sd | Vcvtusi2ss | Vcvtsd2ss | Vcvtss2sd | Vsqrtsd | Vsqrtss | Vrcpss => 1,
         Vrsqrtss | Vroundsd | Vroundss | Vrndscalesd | Vrndscaless | Vrcp14ss | Vrsqrt14ss | Vmovhlps => 1,
         Movlpd | Movlps | Bsf | Bsr => 0,

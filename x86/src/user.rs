@@ -45,13 +45,15 @@ pub(crate) fn describe(function: &Function, description: &mut Description, summa
     }
     let (accumulations, witnesses) = (accumulations(function), (0..function.graph.nodes.len()).collect());
     let (bounds, accesses) = Default::default();
-    let mut describer = Describer { function, statements, regions, rerolled, accumulations, bounds, accesses, witnesses, description };
+    let mut describer =
+        Describer { function, statements, regions, rerolled, accumulations, bounds, accesses, witnesses, description };
     let judged: Vec<_> = scopes.iter().map(|scope| describer.judge(scope)).collect();
     describer.accesses_and_calls();
     for scope in scopes.iter().filter(|_| summarise) {
         scope.summarise().into_iter().for_each(|summarised| describer.summary(scope, summarised));
     }
-    describer.description.facts.loops = describer.regions.all.iter().map(|region| describer.source_loop(region, &judged, is_whole)).collect();
+    describer.description.facts.loops =
+        describer.regions.all.iter().map(|region| describer.source_loop(region, &judged, is_whole)).collect();
     describer.locals();
 }
 
@@ -61,7 +63,9 @@ impl Describer<'_> {
         scope.judge_registers(&self.regions.all[region].source, &mut self.accumulations, &mut judged);
         scope.judge_exits(&self.regions.all[region].source, &mut judged);
         // What is steady in an outer loop is so in the inner ones too.
-        judged.bounds.iter().for_each(|&id| drop(self.bounds.entry(id).or_insert(region)));
+        for &id in &judged.bounds {
+            self.bounds.entry(id).or_insert(region);
+        }
         judged
     }
 
@@ -72,12 +76,14 @@ impl Describer<'_> {
     fn accesses_and_calls(&mut self) {
         let function = self.function;
         for (index, node) in function.graph.nodes.iter().enumerate() {
-            let described: Vec<_> = function.operands_in(index).flat_map(|it| self.touches(it, self.description.words[it])).collect();
+            let described: Vec<_> =
+                function.operands_in(index).flat_map(|it| self.touches(it, self.description.words[it])).collect();
             let block = &mut self.description.facts.blocks[index];
             let plain = block.steps.iter_mut().filter(|step| matches!(step, Step::Touch(_)));
             plain.zip(described).for_each(|(step, touch)| *step = Step::Touch(touch));
             if let Some(call) = block.call {
-                let is_moved = self.regions.of_node[index].is_some_and(|region| self.regions.all[region].moved.contains(index));
+                let is_moved =
+                    self.regions.of_node[index].is_some_and(|region| self.regions.all[region].moved.contains(index));
                 let purpose = if is_moved { Purpose::Moved } else { self.purpose(function.ssa.ends[index]) };
                 let place = node.instructions.clone().last().map(|last| function.place(last));
                 let place = place.unwrap_or_else(|| self.description.facts.place.clone());
@@ -91,8 +97,10 @@ impl Describer<'_> {
         let operand = &function.operands[index];
         let describe = |plain: Touch| {
             let is_write = plain.effect == Effect::Write;
-            let id = if is_write { &function.ssa.stores } else { &function.ssa.loads }.get(&operand.instruction).copied();
-            let (effect, stores) = id.and_then(|id| self.accumulations.get(&id).copied()).unwrap_or((plain.effect, Stores::Anything));
+            let id =
+                if is_write { &function.ssa.stores } else { &function.ssa.loads }.get(&operand.instruction).copied();
+            let (effect, stores) =
+                id.and_then(|id| self.accumulations.get(&id).copied()).unwrap_or((plain.effect, Stores::Anything));
             let kind = match is_write {
                 true if function.graph.instructions[operand.instruction].has_lock_prefix() => AccessKind::Atomic,
                 true => AccessKind::Store,
@@ -110,14 +118,25 @@ impl Describer<'_> {
             });
             let pointer = &mut all[access as usize].pointer;
             *pointer = pointer.take().or_else(|| function.memory_name(function.ssa[id?].args[0]));
-            Touch { access: Some(access), effect, lanes: share.lanes, iteration: share.iteration, backwards: share.backwards, ..plain }
+            Touch {
+                access: Some(access),
+                effect,
+                lanes: share.lanes,
+                iteration: share.iteration,
+                backwards: share.backwards,
+                ..plain
+            }
         };
         touches(operand, word).map(describe).collect()
     }
 
     fn summary(&mut self, scope: &Scope, summarised: Summarised) {
         let Summarised { facts, entry, exit, addresses, instructions } = summarised;
-        let steps = addresses.into_iter().flat_map(|(operand, formula)| self.touches(operand, formula)).map(Step::Touch).collect();
+        let steps = addresses
+            .into_iter()
+            .flat_map(|(operand, formula)| self.touches(operand, formula))
+            .map(Step::Touch)
+            .collect();
         let (header, routine) = (scope.machine.header, &mut self.description.routine);
         for node in scope.machine.nodes.iter() {
             let block = &mut routine.blocks[node];
@@ -134,7 +153,11 @@ impl Describer<'_> {
         let Function { forest, graph, .. } = self.function;
         let copies = || region.copies.iter().map(|&copy| (forest.loops[copy].header, &judged[copy]));
         let blocks = |nodes: &[usize]| nodes.iter().map(|&node| self.witnesses[node] as u32).collect::<Vec<_>>();
-        let doubt = |doubt, nodes: &[usize]| Carried { finding: Finding::Doubt(doubt), if_ran: vec![blocks(nodes)], if_passed: Vec::new() };
+        let doubt = |doubt, nodes: &[usize]| Carried {
+            finding: Finding::Doubt(doubt),
+            if_ran: vec![blocks(nodes)],
+            if_passed: Vec::new(),
+        };
         // A compiler vectorises no recurrence, so its scalar copy tells what an unfamiliar vector idiom stands for.
         let only_reduces = |(header, copy): (usize, &Judged)| {
             let is_reduction = |finding: &Finding| matches!(finding, Finding::Reduction(_));
@@ -146,16 +169,30 @@ impl Describer<'_> {
         let mut carried = Vec::new();
         for (header, copy) in copies() {
             for found in &copy.found {
-                let explained = scalar_reduction.clone().filter(|_| found.is_vector && self.rerolled.widths[header] > 1);
-                let if_ran = [blocks(&[header]), blocks(&found.if_ran)].into_iter().filter(|blocks| !blocks.is_empty()).collect();
-                let call = |&(node, register): &(usize, u8)| Some(Argument { call: self.description.facts.blocks[node].call?, register });
+                let explained =
+                    scalar_reduction.clone().filter(|_| found.is_vector && self.rerolled.widths[header] > 1);
+                let if_ran = [blocks(&[header]), blocks(&found.if_ran)]
+                    .into_iter()
+                    .filter(|blocks| !blocks.is_empty())
+                    .collect();
+                let call = |&(node, register): &(usize, u8)| {
+                    Some(Argument { call: self.description.facts.blocks[node].call?, register })
+                };
                 let if_passed = found.if_passed.iter().filter_map(call).collect();
-                carried.push(Carried { finding: explained.unwrap_or_else(|| found.finding.clone()), if_ran, if_passed });
+                carried.push(Carried {
+                    finding: explained.unwrap_or_else(|| found.finding.clone()),
+                    if_ran,
+                    if_passed,
+                });
             }
             if copy.has_kept_load {
                 let bound = copies().filter(|(_, other)| other.has_bound_load).flat_map(|(_, other)| &other.found);
                 let if_ran = || vec![blocks(&[header])];
-                carried.extend(bound.map(|found| Carried { finding: found.finding.clone(), if_ran: if_ran(), if_passed: Vec::new() }));
+                carried.extend(bound.map(|found| Carried {
+                    finding: found.finding.clone(),
+                    if_ran: if_ran(),
+                    if_passed: Vec::new(),
+                }));
             }
         }
         let headers: Vec<_> = copies().map(|(header, _)| header).collect();
@@ -179,14 +216,28 @@ impl Describer<'_> {
         for (part, index) in frame.variables.iter().filter(|(part, _)| frame.has_escaped(part)) {
             let variable = &info.variables[*index];
             let mut around = (0..).zip(&self.regions.all).filter(|(_, region)| !region.source.is_outlived_by(variable));
-            let is_own = |region: &Region| region.source.frames.last().is_some_and(|frame| frame.scope == variable.scope);
+            let is_own =
+                |region: &Region| region.source.frames.last().is_some_and(|frame| frame.scope == variable.scope);
             let holds_code = |region: &Region| {
-                let code = variable.block.iter().filter_map(|range| Some(self.function.graph.within(&self.function.image?.in_memory(range))));
+                let code = variable
+                    .block
+                    .iter()
+                    .filter_map(|range| Some(self.function.graph.within(&self.function.image?.in_memory(range))));
                 code.flatten().any(|instruction| region.nodes.contains(self.function.graph.node_of[instruction]))
             };
-            let within = around.by_ref().filter(|(_, region)| is_own(region) || holds_code(region)).last().map(|(index, _)| index);
+            let within = around
+                .by_ref()
+                .filter(|(_, region)| is_own(region) || holds_code(region))
+                .last()
+                .map(|(index, _)| index);
             let bytes = (part.end.offset - part.start.offset) as u64;
-            let local = Local { name: variable.name.to_string(), anchor: part.start.anchor, offset: part.start.offset, bytes, within };
+            let local = Local {
+                name: variable.name.to_string(),
+                anchor: part.start.anchor,
+                offset: part.start.offset,
+                bytes,
+                within,
+            };
             self.description.facts.frame.variables.push(local);
         }
     }

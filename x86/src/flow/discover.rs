@@ -266,7 +266,11 @@ impl<'a> Builder<'a> {
             },
             Flow::Branch => {
                 let (taken, not_taken) = (self.target(target), self.target(next));
-                (Exit::Branch { taken, not_taken }, if taken == not_taken { vec![taken] } else { vec![taken, not_taken] }, None)
+                (
+                    Exit::Branch { taken, not_taken },
+                    if taken == not_taken { vec![taken] } else { vec![taken, not_taken] },
+                    None,
+                )
             }
             Flow::Call => {
                 let callee = self.search.callees[&last.ip()].clone();

@@ -47,7 +47,8 @@ impl Frame {
         for (index, variable) in variables.iter().enumerate() {
             let homes: BTreeSet<_> = variable.locations.iter().filter_map(|(_, home)| frame.home(home)).collect();
             // A variable in pieces has several homes, none of its full size.
-            let bytes = variable.bytes.filter(|&bytes| homes.len() == 1 || bytes <= 8).map(|bytes| bytes.min(1 << 40) as i64);
+            let bytes =
+                variable.bytes.filter(|&bytes| homes.len() == 1 || bytes <= 8).map(|bytes| bytes.min(1 << 40) as i64);
             frame.variables.extend(homes.into_iter().filter_map(|at| Some((at..at.plus(bytes?), index))));
         }
         let escapes: BTreeSet<_> = frame.escapes(graph).collect();
@@ -93,7 +94,9 @@ impl Frame {
     /// Whether `node` ends in an indirect jump that has no known targets, and is no tail call.
     pub fn is_lost_jump(&self, graph: &Graph, node: usize) -> bool {
         let (node, entry) = (&graph.nodes[node], Pointer { anchor: Anchor::ENTRY, offset: 0 });
-        node.exit == Exit::Indirect && node.callee.is_some() && self.pointers[node.instructions.end - 1].rsp != Some(entry)
+        node.exit == Exit::Indirect
+            && node.callee.is_some()
+            && self.pointers[node.instructions.end - 1].rsp != Some(entry)
     }
 
     fn direct(&self, graph: &Graph, index: usize) -> Option<Pointer> {
@@ -112,7 +115,8 @@ impl Frame {
             let operand = before.operand(instruction).filter(|_| is_indexed || takes_address(instruction));
             let index = before.of(instruction.memory_index());
             let index = index.map(|at| at.plus(instruction.memory_displacement64() as i64));
-            let sources = (0..instruction.op_count()).filter(|&operand| operand > 0 || instruction.mnemonic() == Mnemonic::Push);
+            let sources =
+                (0..instruction.op_count()).filter(|&operand| operand > 0 || instruction.mnemonic() == Mnemonic::Push);
             let copied = sources.filter_map(|operand| before.of(instruction.op_register(operand))).last();
             // `mov rax, rbp; sub rax, 64` reaches below the frame pointer.
             let copied = copied.map(|at| if Some(at) == before.rbp { self.lowest(at) } else { at });
@@ -162,7 +166,8 @@ impl Frame {
         }
         let is_variable = |at: Pointer| self.variables.iter().any(|(part, _)| part.contains(&at));
         let slots = is_read.into_iter().filter(|&(at, _)| !self.has_escaped(&(at..at.plus(1))));
-        let mut slots: Vec<_> = slots.map(|(at, is_read)| Slot { at, is_outgoing: !is_read && !is_variable(at) }).collect();
+        let mut slots: Vec<_> =
+            slots.map(|(at, is_read)| Slot { at, is_outgoing: !is_read && !is_variable(at) }).collect();
         self.escaped.extend(slots.drain(MAX_SLOTS.min(slots.len())..).map(|slot| slot.at..slot.at.plus(1)));
         self.slots = slots;
     }

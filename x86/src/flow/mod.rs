@@ -75,7 +75,8 @@ impl Nodes {
 
     pub fn iter(&self) -> impl Iterator<Item = usize> + Clone {
         let words = self.0.iter().enumerate().filter(|(_, word)| **word != 0);
-        words.flat_map(|(index, &word)| (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| index * 64 + bit))
+        words
+            .flat_map(|(index, &word)| (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| index * 64 + bit))
     }
 
     /// All that `next` leads to from `starts`, in any number of steps and through nodes that `may_enter` allows.
@@ -96,6 +97,8 @@ impl Nodes {
 
 impl Extend<usize> for Nodes {
     fn extend<I: IntoIterator<Item = usize>>(&mut self, nodes: I) {
-        nodes.into_iter().for_each(|node| drop(self.insert(node)));
+        for node in nodes {
+            self.insert(node);
+        }
     }
 }

@@ -29,7 +29,8 @@ pub(crate) struct Pointers {
 impl Pointers {
     /// For each instruction.
     pub fn track(graph: &Graph) -> Vec<Pointers> {
-        let (mut before, mut at_start) = (vec![Pointers::default(); graph.instructions.len()], vec![None; graph.nodes.len()]);
+        let (mut before, mut at_start) =
+            (vec![Pointers::default(); graph.instructions.len()], vec![None; graph.nodes.len()]);
         at_start[0] = Some(Pointers { rsp: Some(Pointer { anchor: Anchor::ENTRY, offset: 0 }), ..Pointers::default() });
         let (mut pending, mut factory) = (vec![0], InstructionInfoFactory::new());
         while let Some(node) = pending.pop() {
@@ -86,7 +87,8 @@ impl Pointers {
         }
         if written >> RBP & 1 == 1 {
             // Optimised code also keeps the address of an array in `rbp`. A frame pointer comes straight after a push.
-            let is_frame_pointer = instruction.mnemonic() == Mnemonic::Mov && result.is_some_and(|at| (-16..=-8).contains(&at.offset));
+            let is_frame_pointer =
+                instruction.mnemonic() == Mnemonic::Mov && result.is_some_and(|at| (-16..=-8).contains(&at.offset));
             self.rbp = result.filter(|_| is_frame_pointer && is_target(Register::RBP));
         }
         self

@@ -31,7 +31,8 @@ impl Search<'_> {
         let mut is_any_unresolved = false;
         for jump in jumps.iter().filter(|jump| !self.tables.contains_key(&jump.ip())).collect::<Vec<_>>() {
             let before = &swept[..swept.partition_point(|instruction| instruction.ip() <= jump.ip())];
-            let mut read = candidates(before, &swept).into_iter().map(|(at, bytes)| self.entries(at, bytes, &starts, &swept));
+            let mut read =
+                candidates(before, &swept).into_iter().map(|(at, bytes)| self.entries(at, bytes, &starts, &swept));
             let targets = read.find(|targets| !targets.is_empty()).unwrap_or_default();
             is_any_unresolved |= targets.is_empty();
             self.tables.insert(jump.ip(), targets);
@@ -40,7 +41,9 @@ impl Search<'_> {
             let entry = self.parts[0].addresses.start;
             let mut labels: Vec<_> = starts.iter().copied().filter(|&at| at != entry && is_start(&swept, at)).collect();
             for &start in &starts {
-                labels.extend(Some(self.entries(start, 8, &starts, &swept)).filter(|found| found.len() > 1).into_iter().flatten());
+                labels.extend(
+                    Some(self.entries(start, 8, &starts, &swept)).filter(|found| found.len() > 1).into_iter().flatten(),
+                );
             }
             if !labels.is_empty() {
                 self.tables.insert(0, labels);
@@ -52,19 +55,27 @@ impl Search<'_> {
     }
 
     fn entries(&mut self, table: u64, bytes: u64, starts: &BTreeSet<u64>, swept: &[Instruction]) -> Vec<u64> {
-        let end = starts.range(table + 1..).next().copied().unwrap_or(u64::MAX).min(table.saturating_add(MAX_ENTRIES * bytes));
+        let end = starts
+            .range(table + 1..)
+            .next()
+            .copied()
+            .unwrap_or(u64::MAX)
+            .min(table.saturating_add(MAX_ENTRIES * bytes));
         let mut targets = Vec::new();
         for entry in self.around.bytes(&(table..end)).chunks_exact(bytes as usize) {
             let target = match *entry {
                 [a, b, c, d] => table.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into()),
                 _ => entry.try_into().map_or(0, u64::from_le_bytes),
             };
-            let is_swept = self.parts.iter().any(|part| part.addresses.contains(&target) && is_start(swept, part.addresses.start));
+            let is_swept =
+                self.parts.iter().any(|part| part.addresses.contains(&target) && is_start(swept, part.addresses.start));
             // clang points the cases that cannot happen just past the function.
             if target == self.parts[0].addresses.end {
                 continue;
             }
-            if target == self.parts[0].addresses.start || !(if is_swept { is_start(swept, target) } else { self.admit(target) }) {
+            if target == self.parts[0].addresses.start
+                || !(if is_swept { is_start(swept, target) } else { self.admit(target) })
+            {
                 break;
             }
             targets.push(target);
@@ -92,7 +103,9 @@ fn data_address(instruction: &Instruction) -> Option<u64> {
 fn candidates(before: &[Instruction], all: &[Instruction]) -> Vec<(u64, u64)> {
     let is_load = |instruction: &&Instruction| {
         let is_move = matches!(instruction.mnemonic(), Mnemonic::Movsxd | Mnemonic::Mov | Mnemonic::Jmp);
-        is_move && instruction.memory_index() != Register::None && instruction.op_kind(instruction.op_count() - 1) == OpKind::Memory
+        is_move
+            && instruction.memory_index() != Register::None
+            && instruction.op_kind(instruction.op_count() - 1) == OpKind::Memory
     };
     let Some(load) = before.iter().rev().take(LOOKBACK).find(is_load) else { return Vec::new() };
     let bytes = load.memory_size().size() as u64;
@@ -102,6 +115,7 @@ fn candidates(before: &[Instruction], all: &[Instruction]) -> Vec<(u64, u64)> {
     let leas = earlier.chain(&all[before.len()..]).filter(sets_base);
     let tables = [load].into_iter().chain(leas).filter_map(data_address);
     // The jumps of a computed `goto` share one table, and one node that dispatches for them all.
-    let is_switch = bytes == 4 || (bytes == 8 && all.iter().filter(|other| data_address(other) == data_address(load)).count() < 4);
+    let is_switch =
+        bytes == 4 || (bytes == 8 && all.iter().filter(|other| data_address(other) == data_address(load)).count() < 4);
     tables.filter(|_| is_switch).map(|table| (table, bytes)).take(4).collect()
 }

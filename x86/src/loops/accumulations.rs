@@ -23,10 +23,16 @@ pub(crate) fn accumulations(function: &Function) -> Accumulations {
     }
     for operand in function.operands.iter().filter(|operand| operand.is_read && !ssa.stores.is_empty()) {
         let Some(&load) = ssa.loads.get(&operand.instruction) else { continue };
-        let Some(web) = Web::of(function, load, None).filter(|web| goes_back(function, load, operand.bytes, web)) else { continue };
+        let Some(web) = Web::of(function, load, None).filter(|web| goes_back(function, load, operand.bytes, web))
+        else {
+            continue;
+        };
         // A comparison that does not lead to its store is still part of the accumulation.
         let is_extremum = matches!(web.operator, Operator::Min | Operator::Max);
-        found.insert(load, (if is_extremum { Effect::Accumulate(web.operator) } else { Effect::Nothing }, Stores::Anything));
+        found.insert(
+            load,
+            (if is_extremum { Effect::Accumulate(web.operator) } else { Effect::Nothing }, Stores::Anything),
+        );
         for &store in &web.stores {
             let stores = found.get(&store).map(|known| known.1).filter(|&stores| stores == Stores::Step);
             found.insert(store, (Effect::Accumulate(web.operator), stores.unwrap_or(rounding(&web))));
@@ -46,7 +52,8 @@ fn stepped(function: &Function, store: Id) -> Option<Id> {
     let load = sum.terms.keys().copied().find(|&term| ssa[term].op == Op::Load)?;
     let is_step = sum.plus(-1, &Linear::of(load)).as_constant().is_some_and(|step| step != 0);
     let is_scalar = function.graph.instructions[ssa[store].instruction?].memory_size().size() <= 8;
-    (is_step && is_scalar && ssa[load].node == ssa[store].node && ssa.is_same(ssa[load].args[0], args[0])).then_some(load)
+    (is_step && is_scalar && ssa[load].node == ssa[store].node && ssa.is_same(ssa[load].args[0], args[0]))
+        .then_some(load)
 }
 
 /// Whether all that is made of `load` is stored where it came from, in the same iteration.
@@ -61,5 +68,9 @@ fn goes_back(function: &Function, load: Id, bytes: u32, web: &Web) -> bool {
         around.is_some_and(|index| forest.loops[index].nodes.contains(ssa[load].node))
     };
     let mixes_lanes = web.has_shuffle && bytes > 8;
-    !web.stores.is_empty() && web.stores.iter().all(is_back) && web.calls.is_empty() && !mixes_lanes && !web.members.iter().any(goes_round)
+    !web.stores.is_empty()
+        && web.stores.iter().all(is_back)
+        && web.calls.is_empty()
+        && !mixes_lanes
+        && !web.members.iter().any(goes_round)
 }

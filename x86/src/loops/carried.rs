@@ -67,7 +67,10 @@ impl Scope<'_> {
             if !is_bound {
                 judged.has_kept_load = true;
                 if !self.function.has_variables() && !self.is_reloaded(phi) {
-                    judged.found.push(Found { finding: Finding::Doubt(Doubt::CarriedRegister), ..self.blocker(phi, source, true) });
+                    judged.found.push(Found {
+                        finding: Finding::Doubt(Doubt::CarriedRegister),
+                        ..self.blocker(phi, source, true)
+                    });
                 }
                 return;
             }
@@ -78,7 +81,8 @@ impl Scope<'_> {
     fn is_reduction(&self, web: &Web) -> bool {
         let is_partial_result = |&store: &Id| self.is_steady(self.ssa[store].args[0]);
         // Within a leaf, lanes are mixed only to pass a value from one variable to another.
-        let mixes = |&id: &Id| self.ssa[id].op == Op::Shuffle && !self.machine.has_children && !self.has_only_scalars(web);
+        let mixes =
+            |&id: &Id| self.ssa[id].op == Op::Shuffle && !self.machine.has_children && !self.has_only_scalars(web);
         web.stores.iter().all(is_partial_result) && !web.members.iter().any(mixes)
     }
 
@@ -89,11 +93,14 @@ impl Scope<'_> {
     }
 
     fn reduction(&self, phi: Id, source: &Source, web: &Web, accumulations: &mut Accumulations, judged: &mut Judged) {
-        accumulations.extend(web.stores.iter().map(|&store| (store, (Effect::Accumulate(web.operator), rounding(web)))));
-        let update = web.members.iter().copied().filter(|&id| matches!(self.ssa[id].op, Op::Arithmetic { .. } | Op::Select(_)));
+        accumulations
+            .extend(web.stores.iter().map(|&store| (store, (Effect::Accumulate(web.operator), rounding(web)))));
+        let update =
+            web.members.iter().copied().filter(|&id| matches!(self.ssa[id].op, Op::Arithmetic { .. } | Op::Select(_)));
         let place = self.place(update.chain(self.next_values(phi)), source);
         let variable = self.name(phi, source, &web.members);
-        let finding = Finding::Reduction(Reduction { variable, operator: web.operator, floating_point: web.is_float, place });
+        let finding =
+            Finding::Reduction(Reduction { variable, operator: web.operator, floating_point: web.is_float, place });
         judged.found.push(Found { finding, if_ran: self.updates(phi), if_passed: Vec::new(), is_vector: false });
         if !web.calls.is_empty() {
             let if_passed = self.arguments(&web.calls, |arg| web.has(arg));
@@ -106,7 +113,9 @@ impl Scope<'_> {
         let ssa = self.ssa;
         let slice = self.slice(self.next_values(phi), |id| id == phi || self.inductions.contains_key(&id));
         let loads: Vec<_> = slice.iter().copied().filter(|&id| ssa[id].op == Op::Load).collect();
-        if slice.iter().any(|&id| ssa[id].op == Op::Result) || loads.iter().any(|&load| !self.is_steady(ssa[load].args[0])) {
+        if slice.iter().any(|&id| ssa[id].op == Op::Result)
+            || loads.iter().any(|&load| !self.is_steady(ssa[load].args[0]))
+        {
             return None;
         }
         let is_compilers = self.function.has_variables() && self.function.is_optimised() && !self.is_users(phi, source);
@@ -122,13 +131,16 @@ impl Scope<'_> {
         };
         let forest = &self.function.forest;
         let is_inner_exit = |id: Id| forest.loop_of[ssa[id].node] != Some(self.index);
-        let decides_itself = ssa.ahead(phi, |id| slice.contains(&id)).into_iter().any(|id| {
-            matches!(ssa[id].op, Op::Branch(_)) && slice.contains(&id) && !is_inner_exit(id)
-        });
+        let decides_itself = ssa
+            .ahead(phi, |id| slice.contains(&id))
+            .into_iter()
+            .any(|id| matches!(ssa[id].op, Op::Branch(_)) && slice.contains(&id) && !is_inner_exit(id));
         let is_uniform = !slice.iter().any(|&id| id != phi && self.is_header_phi(id) && !self.is_reloaded(id));
-        let is_unconditional = |&id: &Id| ssa[id].op != Op::ADD || is_inner_exit(id) || forest.always_runs(self.index, ssa[id].node);
+        let is_unconditional =
+            |&id: &Id| ssa[id].op != Op::ADD || is_inner_exit(id) || forest.always_runs(self.index, ssa[id].node);
         let is_regular = is_uniform || (is_compilers && own.iter().all(is_unconditional));
-        let is_added_to = own.iter().any(|&id| ssa[id].op == Op::ADD) && self.next_values(phi).all(|next| own.contains(&next));
+        let is_added_to =
+            own.iter().any(|&id| ssa[id].op == Op::ADD) && self.next_values(phi).all(|next| own.contains(&next));
         (is_added_to && own.iter().all(is_sum) && (!decides_itself || is_compilers) && is_regular).then_some(loads)
     }
 
@@ -144,7 +156,8 @@ impl Scope<'_> {
                 None => self.is_invariant(term).then_some(sum),
             })
         };
-        self.next_values(phi).all(|next| before_first(ssa.linear(next)) == self.first_values(phi).next().map(|first| ssa.linear(first)))
+        self.next_values(phi)
+            .all(|next| before_first(ssa.linear(next)) == self.first_values(phi).next().map(|first| ssa.linear(first)))
     }
 
     /// The variable from outside the body that holds `id`.
@@ -153,7 +166,9 @@ impl Scope<'_> {
     }
 
     fn is_users(&self, phi: Id, source: &Source) -> bool {
-        let is_counter = |variable: &Variable| source.text.as_ref().is_some_and(|text| text.counter.as_deref() == Some(&variable.name));
+        let is_counter = |variable: &Variable| {
+            source.text.as_ref().is_some_and(|text| text.counter.as_deref() == Some(&variable.name))
+        };
         let mut bound = self.function.names.bound(phi);
         bound.any(|variable| source.is_outlived_by(variable) && !is_counter(variable))
     }
@@ -164,11 +179,16 @@ impl Scope<'_> {
         let values = || [phi].into_iter().chain(self.next_values(phi)).chain(related.iter().copied());
         let variable = values().find_map(|id| self.variable(id, source));
         let memory = || {
-            let users = values().flat_map(|id| ssa.ahead(id, |id| matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. })));
-            let ends = users.filter(|&id| ssa[id].op == Op::Store).chain(self.first_values(phi).map(|first| ssa.stripped(first)));
-            ends.filter(|&id| matches!(ssa[id].op, Op::Load | Op::Store)).find_map(|id| self.function.memory_name(ssa[id].args[0]))
+            let users =
+                values().flat_map(|id| ssa.ahead(id, |id| matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. })));
+            let ends = users
+                .filter(|&id| ssa[id].op == Op::Store)
+                .chain(self.first_values(phi).map(|first| ssa.stripped(first)));
+            ends.filter(|&id| matches!(ssa[id].op, Op::Load | Op::Store))
+                .find_map(|id| self.function.memory_name(ssa[id].args[0]))
         };
-        let inner = || values().find_map(|id| names.bound(ssa.stripped(id)).next()).map(|variable| variable.name.to_string());
+        let inner =
+            || values().find_map(|id| names.bound(ssa.stripped(id)).next()).map(|variable| variable.name.to_string());
         let register = match ssa[phi].op {
             Op::Phi(location) => registers::register(location).map(|register| format!("{register:?}").to_lowercase()),
             _ => None,
@@ -179,7 +199,8 @@ impl Scope<'_> {
 
     /// The nodes from which a new value of `phi` comes.
     fn updates(&self, phi: Id) -> Vec<usize> {
-        let is_join = |id: Id| self.holds(id) && matches!(self.ssa[id].op, Op::Phi(_)) && (id == phi || !self.is_header_phi(id));
+        let is_join =
+            |id: Id| self.holds(id) && matches!(self.ssa[id].op, Op::Phi(_)) && (id == phi || !self.is_header_phi(id));
         let joins = self.ssa.behind([phi], |id| is_join(self.ssa.stripped(id))).into_iter().filter(|&id| is_join(id));
         let edges = joins.flat_map(|join| self.incoming(join)).filter(|&(from, _)| self.machine.nodes.contains(from));
         edges.filter(|&(_, arg)| !is_join(self.ssa.stripped(arg))).map(|(from, _)| from).collect()
@@ -195,7 +216,9 @@ impl Scope<'_> {
 
     fn arguments(&self, calls: &[Id], is_wanted: impl Fn(Id) -> bool) -> Vec<(usize, u8)> {
         let all = calls.iter().flat_map(|&call| (0..ARGUMENTS.len()).map(move |register| (&self.ssa[call], register)));
-        all.filter(|(call, register)| is_wanted(call.args[*register])).map(|(call, register)| (call.node, register as u8)).collect()
+        all.filter(|(call, register)| is_wanted(call.args[*register]))
+            .map(|(call, register)| (call.node, register as u8))
+            .collect()
     }
 
     fn blocker(&self, phi: Id, source: &Source, is_looked_at: bool) -> Found {

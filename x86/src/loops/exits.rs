@@ -33,7 +33,12 @@ impl Scope<'_> {
                         distance: Some(1),
                     };
                     let if_ran = vec![if is_failure { to } else { from }];
-                    judged.found.push(Found { finding: Finding::Blocker(blocker), if_ran, if_passed: Vec::new(), is_vector: false });
+                    judged.found.push(Found {
+                        finding: Finding::Blocker(blocker),
+                        if_ran,
+                        if_passed: Vec::new(),
+                        is_vector: false,
+                    });
                 }
             }
         }
@@ -54,7 +59,8 @@ impl Scope<'_> {
         let Function { graph, forest, ssa, .. } = self.function;
         let branch = ssa.ends[node].filter(|&end| matches!(ssa[end].op, Op::Branch(_)))?;
         let is_in_header = |id: Id| ssa[id].instruction.is_some_and(|it| source.is_header(self.function.frames(it)));
-        let is_latch = self.machine.latches.iter().any(|&latch| latch == node || graph.nodes[latch].predecessors == [node]);
+        let is_latch =
+            self.machine.latches.iter().any(|&latch| latch == node || graph.nodes[latch].predecessors == [node]);
         let is_regular = forest.always_runs(self.index, node) || is_latch || is_in_header(branch);
         (is_regular && forest.loop_of[node] == Some(self.index)).then_some(())?;
 
@@ -63,25 +69,52 @@ impl Scope<'_> {
         if slice.iter().any(|&id| ssa[id].op == Op::Call) {
             // An iterator at `-O0` is compared by calls, which pass each other temporaries.
             let tests = self.own_nodes().into_iter().filter(|&other| forest.dominates(other, node));
-            let stores = |node| self.function.operands[self.function.operands_in(node)].iter().filter_map(|it| self.function.value_of(it));
+            let stores = |node| {
+                self.function.operands[self.function.operands_in(node)]
+                    .iter()
+                    .filter_map(|it| self.function.value_of(it))
+            };
             let work = tests.flat_map(|node| stores(node).chain(ssa.ends[node].filter(|&end| ssa[end].op == Op::Call)));
             let is_first = !self.machine.latches.contains(&node);
             slice.extend(work.filter(|&id| is_first && is_in_header(id)));
         }
-        let is_fixed = |id: Id| !self.slice([id], |id| self.is_header_phi(id)).into_iter().any(|id| self.is_header_phi(id) && !self.is_reloaded(id));
+        let is_fixed = |id: Id| {
+            !self
+                .slice([id], |id| self.is_header_phi(id))
+                .into_iter()
+                .any(|id| self.is_header_phi(id) && !self.is_reloaded(id))
+        };
         let is_truth = |&id: &Id| matches!(ssa[ssa.stripped(id)].op, Op::Condition(_) | Op::Constant(_));
         let is_fine = |&id: &Id| match ssa[id].op {
             Op::Load => self.is_steady(ssa[id].args[0]) || (is_in_header(id) && is_fixed(id)),
             Op::Call => {
-                let set_here = ssa[id].args[..ARGUMENTS.len()].iter().filter(|&&arg| ssa[arg].node == ssa[id].node || is_counter(arg));
+                let set_here = ssa[id].args[..ARGUMENTS.len()]
+                    .iter()
+                    .filter(|&&arg| ssa[arg].node == ssa[id].node || is_counter(arg));
                 is_in_header(id) && set_here.into_iter().all(|&arg| is_fixed(arg))
             }
-            Op::Arithmetic { operator: Operator::And | Operator::Or | Operator::Xor, .. } if ssa[id].args.iter().all(is_truth) => true,
-            Op::ADD | Op::MULTIPLY | Op::Extend { .. } | Op::Compare | Op::Condition(_) | Op::Branch(_) | Op::Phi(_) => true,
+            Op::Arithmetic { operator: Operator::And | Operator::Or | Operator::Xor, .. }
+                if ssa[id].args.iter().all(is_truth) =>
+            {
+                true
+            }
+            Op::ADD
+            | Op::MULTIPLY
+            | Op::Extend { .. }
+            | Op::Compare
+            | Op::Condition(_)
+            | Op::Branch(_)
+            | Op::Phi(_) => true,
             Op::Select(_) | Op::Store => true,
-            _ => is_fixed(id) || (is_in_header(branch) && forest.always_runs(self.index, node) && self.is_inner_bound(id)),
+            _ => {
+                is_fixed(id)
+                    || (is_in_header(branch) && forest.always_runs(self.index, node) && self.is_inner_bound(id))
+            }
         };
-        slice.iter().all(is_fine).then(|| slice.into_iter().filter(|&id| matches!(ssa[id].op, Op::Load | Op::Store | Op::Call)).collect())
+        slice
+            .iter()
+            .all(is_fine)
+            .then(|| slice.into_iter().filter(|&id| matches!(ssa[id].op, Op::Load | Op::Store | Op::Call)).collect())
     }
 
     /// Whether `id` only helps an inner loop to count. gcc may test the final value of its counter in place of the own.

@@ -28,13 +28,16 @@ impl Scope<'_> {
         if self.is_reloaded(phi) {
             return Some(vec![phi]);
         }
-        let goes_on = |id: Id| id != phi && self.holds(id) && ssa[id].op != Op::Load && !self.inductions.contains_key(&id);
+        let goes_on =
+            |id: Id| id != phi && self.holds(id) && ssa[id].op != Op::Load && !self.inductions.contains_key(&id);
         let made_of = ssa.behind(self.next_values(phi), goes_on);
         let is_opaque = |&id: &Id| id == phi || (self.holds(id) && ssa[id].op == Op::Result);
-        let loads = |all: &[Id]| self.bases(all.iter().filter(|&&id| ssa[id].op == Op::Load).map(|&id| ssa[id].args[0]));
+        let loads =
+            |all: &[Id]| self.bases(all.iter().filter(|&&id| ssa[id].op == Op::Load).map(|&id| ssa[id].args[0]));
         let first = loads(&ssa.behind(self.first_values(phi), |id| ssa[id].op != Op::Load));
         let next = loads(&made_of.iter().copied().filter(|&id| self.holds(id)).collect::<Vec<_>>());
-        let is_copy = |id: Id| id != phi && self.holds(id) && matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. } | Op::Shuffle);
+        let is_copy =
+            |id: Id| id != phi && self.holds(id) && matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. } | Op::Shuffle);
         let mut passed = ssa.behind(self.next_values(phi), is_copy);
         let stores = passed.iter().flat_map(|&id| ssa.users(id).iter().map(move |&user| (id, user)));
         let stores = stores.filter(|&(id, user)| ssa[user].op == Op::Store && ssa[user].args[1] == id);

@@ -11,10 +11,19 @@ use crate::function::Function;
 /// How many bits there are to mark statements with. Two that share one only cause an extra iteration.
 const MARKS: u32 = 56;
 
-pub(crate) fn paces(function: &Function, scopes: &[Scope], regions: &Regions, statements: &Statements, rerolled: &Rerolled) -> Vec<Pace> {
+pub(crate) fn paces(
+    function: &Function,
+    scopes: &[Scope],
+    regions: &Regions,
+    statements: &Statements,
+    rerolled: &Rerolled,
+) -> Vec<Pace> {
     let mut paces: Vec<_> = rerolled.widths.iter().map(|&width| Pace { width, ..Pace::default() }).collect();
     let marks = |node: usize, with_loads: bool| {
-        let counts = |&operand: &usize| regions.of_operand[operand] == regions.of_node[node] && (with_loads || function.operands[operand].is_written);
+        let counts = |&operand: &usize| {
+            regions.of_operand[operand] == regions.of_node[node]
+                && (with_loads || function.operands[operand].is_written)
+        };
         let all = function.operands_in(node).filter(counts).map(|operand| statements.of_operand[operand]);
         all.chain(statements.of_call[node]).fold(0, |marks, statement| marks | 1 << (statement.0 % MARKS))
     };
@@ -32,12 +41,14 @@ pub(crate) fn paces(function: &Function, scopes: &[Scope], regions: &Regions, st
         }
     }
     for (index, region) in regions.all.iter().enumerate() {
-        for node in region.peeled.iter().chain(region.moved.iter()).filter(|&node| regions.of_node[node] == Some(index)) {
+        for node in region.peeled.iter().chain(region.moved.iter()).filter(|&node| regions.of_node[node] == Some(index))
+        {
             let works = region.peeled.contains(node);
             paces[node] = Pace { start: Start::Peeled, marks: marks(node, true), works, ..paces[node] };
         }
         let Some(parent) = region.parent.map(|parent| &regions.all[parent]) else { continue };
-        let is_peeled = |&node: &usize| !parent.copies.iter().any(|&copy| function.forest.loops[copy].nodes.contains(node));
+        let is_peeled =
+            |&node: &usize| !parent.copies.iter().any(|&copy| function.forest.loops[copy].nodes.contains(node));
         for node in region.nodes.iter().filter(|&node| regions.of_node[node] == Some(index)).filter(is_peeled) {
             paces[node].is_in_peeled = true;
         }
@@ -57,7 +68,8 @@ fn first_of_body(scope: &Scope, regions: &Regions) -> Option<usize> {
         let is_exit = scope.machine.exits.iter().any(|&(from, _)| from == node) && graph.nodes[node].callee.is_none();
         is_exit && !scope.machine.latches.contains(&node) && forest.always_runs(scope.index, node)
     };
-    let last_test = scope.own_nodes().into_iter().take_while(|&node| !is_body(node)).filter(|&node| is_test(node)).last()?;
+    let last_test =
+        scope.own_nodes().into_iter().take_while(|&node| !is_body(node)).filter(|&node| is_test(node)).last()?;
     let first = graph.nodes[last_test].successors.iter().copied().find(|&node| scope.machine.nodes.contains(node))?;
     // Entering an inner loop counts by itself.
     Some(first).filter(|_| scope.machine.nodes.iter().any(is_body) || source.text.is_none())

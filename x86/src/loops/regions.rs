@@ -41,7 +41,8 @@ impl Regions {
     pub fn new(function: &Function, scopes: &[Scope], statements: &Statements) -> Regions {
         let (sources, loops) = (source::identify(function), &function.forest.loops);
         let of_node = vec![None; function.graph.nodes.len()];
-        let mut regions = Regions { all: Vec::new(), of_loop: vec![usize::MAX; loops.len()], of_node, of_operand: Vec::new() };
+        let mut regions =
+            Regions { all: Vec::new(), of_loop: vec![usize::MAX; loops.len()], of_node, of_operand: Vec::new() };
         let mut order: Vec<_> = (0..loops.len()).collect();
         order.sort_by_cached_key(|&index| sources.iter().filter(|outer| outer.encloses(&sources[index])).count());
         order.into_iter().for_each(|index| regions.place_copy(function, &sources, index));
@@ -60,12 +61,16 @@ impl Regions {
         let (source, outer) = (&sources[index], function.forest.loops[index].parent);
         outer.into_iter().for_each(|outer| self.place_copy(function, sources, outer));
         let mut parent = outer.map(|outer| self.of_loop[outer]);
-        let child = |parent, fits: &dyn Fn(&Source) -> bool| self.all.iter().position(|it| it.parent == parent && fits(&it.source));
+        let child = |parent, fits: &dyn Fn(&Source) -> bool| {
+            self.all.iter().position(|it| it.parent == parent && fits(&it.source))
+        };
         // An iteration that is peeled off an outer loop has its own copies of the inner ones.
         while let Some(between) = child(parent, &|other| other.encloses(source)) {
             parent = Some(between);
         }
-        let known = parent.filter(|&parent| self.all[parent].source == *source).or_else(|| child(parent, &|other| other == source));
+        let known = parent
+            .filter(|&parent| self.all[parent].source == *source)
+            .or_else(|| child(parent, &|other| other == source));
         self.of_loop[index] = known.unwrap_or(self.all.len());
         if known.is_none() {
             let [nodes, peeled, moved] = Default::default();
@@ -79,13 +84,22 @@ impl Regions {
 
     /// Adds the peeled and the joining nodes to a region whose children have theirs. `inside` gets the operands of the
     /// peeled nodes that are the loop's.
-    fn gather(&mut self, function: &Function, scopes: &[Scope], statements: &Statements, index: usize, inside: &mut FxHashSet<(usize, usize)>) {
+    fn gather(
+        &mut self,
+        function: &Function,
+        scopes: &[Scope],
+        statements: &Statements,
+        index: usize,
+        inside: &mut FxHashSet<(usize, usize)>,
+    ) {
         let Function { graph, forest, .. } = function;
         let region = &mut self.all[index];
         let is_beside = |node: usize| {
-            forest.headed_by(node).is_none() && region.copies.iter().any(|&copy| forest.loops[copy].parent == forest.loop_of[node])
+            forest.headed_by(node).is_none()
+                && region.copies.iter().any(|&copy| forest.loops[copy].parent == forest.loop_of[node])
         };
-        let beside: Vec<_> = graph.order.iter().copied().filter(|&node| is_beside(node) && !region.nodes.contains(node)).collect();
+        let beside: Vec<_> =
+            graph.order.iter().copied().filter(|&node| is_beside(node) && !region.nodes.contains(node)).collect();
         if function.is_optimised() && !region.source.frames.is_empty() {
             let repeated = repeated_statements(function, scopes, statements, region);
             for &node in &beside {
@@ -103,7 +117,9 @@ impl Regions {
         }
         region.nodes.extend(region.peeled.iter().chain(region.moved.iter()));
         let mut joins = Nodes::default();
-        joins.extend(beside.into_iter().filter(|&node| graph.nodes[node].callee.is_none() && !region.nodes.contains(node)));
+        joins.extend(
+            beside.into_iter().filter(|&node| graph.nodes[node].callee.is_none() && !region.nodes.contains(node)),
+        );
         let reached = |next: fn(&crate::flow::Node) -> &[usize]| {
             let starts = region.nodes.iter().flat_map(|node| next(&graph.nodes[node])).copied();
             Nodes::reached(starts, |node| next(&graph.nodes[node]), |node| joins.contains(node))
@@ -120,7 +136,9 @@ impl Regions {
             for node in region.nodes.iter() {
                 // Of two loops side by side, one that has iterations in the node beats one that it only joins.
                 let is_free = self.of_node[node] == region.parent;
-                let is_stronger = self.of_node[node].is_some_and(|other| self.all[other].parent == region.parent && !self.all[other].peeled.contains(node));
+                let is_stronger = self.of_node[node].is_some_and(|other| {
+                    self.all[other].parent == region.parent && !self.all[other].peeled.contains(node)
+                });
                 if is_free || (is_stronger && region.peeled.contains(node)) {
                     self.of_node[node] = Some(index);
                 }
@@ -129,7 +147,11 @@ impl Regions {
         let of_operand = function.operands.iter().enumerate().map(|(index, operand)| {
             let node = function.graph.node_of[operand.instruction];
             let region = self.of_node[node]?;
-            if self.is_in_copy(function, node) || inside.contains(&(region, index)) { Some(region) } else { self.all[region].parent }
+            if self.is_in_copy(function, node) || inside.contains(&(region, index)) {
+                Some(region)
+            } else {
+                self.all[region].parent
+            }
         });
         self.of_operand = of_operand.collect();
     }
@@ -141,12 +163,19 @@ impl Regions {
 }
 
 /// The calls in a region's copies, and the accesses there that move.
-fn repeated_statements(function: &Function, scopes: &[Scope], statements: &Statements, region: &Region) -> FxHashSet<Statement> {
+fn repeated_statements(
+    function: &Function,
+    scopes: &[Scope],
+    statements: &Statements,
+    region: &Region,
+) -> FxHashSet<Statement> {
     let mut found = FxHashSet::default();
     for scope in region.copies.iter().map(|&copy| &scopes[copy]) {
         for node in scope.own_nodes() {
             let moves = |&operand: &usize| {
-                function.value_of(&function.operands[operand]).is_none_or(|id| scope.stride(function.ssa[id].args[0]) != Some(0))
+                function
+                    .value_of(&function.operands[operand])
+                    .is_none_or(|id| scope.stride(function.ssa[id].args[0]) != Some(0))
             };
             found.extend(function.operands_in(node).filter(moves).map(|operand| statements.of_operand[operand]));
             found.extend(statements.of_call[node]);
@@ -156,15 +185,23 @@ fn repeated_statements(function: &Function, scopes: &[Scope], statements: &State
 }
 
 /// The operands of `node` that belong to iterations of `region`.
-fn peeled_operands(function: &Function, statements: &Statements, region: &Region, repeated: &FxHashSet<Statement>, node: usize) -> Vec<usize> {
+fn peeled_operands(
+    function: &Function,
+    statements: &Statements,
+    region: &Region,
+    repeated: &FxHashSet<Statement>,
+    node: usize,
+) -> Vec<usize> {
     let Function { forest, operands, ssa, .. } = function;
     let is_held = |operand: usize| region.source.holds(function.frames(operands[operand].instruction));
     let is_repeated = |operand: usize| is_held(operand) && repeated.contains(&statements.of_operand[operand]);
-    let (stores, loads): (Vec<_>, Vec<_>) = function.operands_in(node).partition(|&operand| operands[operand].is_written);
+    let (stores, loads): (Vec<_>, Vec<_>) =
+        function.operands_in(node).partition(|&operand| operands[operand].is_written);
     let mut own: Vec<_> = stores.into_iter().filter(|&store| is_repeated(store)).collect();
     // What is loaded ahead of a copy has been hoisted out of it, or starts a value that it keeps.
     let headers = || region.copies.iter().map(|&copy| forest.loops[copy].header);
-    let is_tail = !headers().any(|header| forest.dominates(node, header)) && headers().any(|header| forest.rank[header] < forest.rank[node]);
+    let is_tail = !headers().any(|header| forest.dominates(node, header))
+        && headers().any(|header| forest.rank[header] < forest.rank[node]);
     // The lines of the loads in gcc's tails are often those of the instructions before them.
     let stored = own.iter().filter_map(|&store| function.value_of(&operands[store]));
     let feeding = ssa.behind(stored, |id| ssa[id].node == node);

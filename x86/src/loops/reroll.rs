@@ -70,8 +70,13 @@ pub(crate) fn reroll(function: &Function, scopes: &[Scope], regions: &Regions, s
         }
     }
     let copies = scopes.iter().map(|scope| (Some(scope), regions.of_loop[scope.index], scope.own_nodes()));
-    let peeled = regions.all.iter().enumerate().flat_map(|(index, it)| it.peeled.iter().map(move |node| (None, index, vec![node])));
-    let mut bodies: Vec<_> = copies.chain(peeled).map(|(scope, region, nodes)| reroller.body(scope, region, nodes)).collect();
+    let peeled = regions
+        .all
+        .iter()
+        .enumerate()
+        .flat_map(|(index, it)| it.peeled.iter().map(move |node| (None, index, vec![node])));
+    let mut bodies: Vec<_> =
+        copies.chain(peeled).map(|(scope, region, nodes)| reroller.body(scope, region, nodes)).collect();
     bodies.sort_by_key(|body| (body.scope.is_none(), body.operands().map(|it| function.operands[it].bytes).max()));
     bodies.iter().for_each(|body| reroller.share_out(body));
     reroller.result
@@ -136,12 +141,16 @@ impl<'a> Reroller<'a> {
         let element = match (operand.shape, self.function.value_of(operand)) {
             (Shape::Masked { element } | Shape::Indexed { element, .. }, _) => Some(element),
             (Shape::Contiguous, Some(id)) if is_vector && operand.is_written => scalar.or_else(|| {
-                let typed = |id: Id| ssa::result_element(&graph.instructions[ssa[id].instruction?]).filter(|_| ssa[id].op != Op::Load);
+                let typed = |id: Id| {
+                    ssa::result_element(&graph.instructions[ssa[id].instruction?]).filter(|_| ssa[id].op != Op::Load)
+                };
                 let behind = ssa.behind([ssa[id].args[1]], |id| typed(id).is_none() && ssa[id].op != Op::Load);
                 behind.into_iter().filter(|&id| !matches!(ssa[id].op, Op::Constant(_))).find_map(typed)
             }),
             (Shape::Contiguous, Some(id)) if is_vector => {
-                let typed = |id: Id| ssa::input_element(&graph.instructions[ssa[id].instruction?]).filter(|_| ssa[id].op != Op::Store);
+                let typed = |id: Id| {
+                    ssa::input_element(&graph.instructions[ssa[id].instruction?]).filter(|_| ssa[id].op != Op::Store)
+                };
                 ssa.ahead(id, |id| typed(id).is_none()).into_iter().find_map(typed).or(scalar)
             }
             _ => None,
@@ -157,7 +166,9 @@ impl<'a> Reroller<'a> {
             let before = graph.nodes[node].predecessors.iter().filter_map(|node| after.get(node)).max();
             // Behind an inner loop, what came before it is not at hand.
             let mut count = before.or_else(|| after.values().max()).copied().unwrap_or(0);
-            while let Some(&member) = members.next_if(|&&it| graph.node_of[self.function.operands[it].instruction] == node) {
+            while let Some(&member) =
+                members.next_if(|&&it| graph.node_of[self.function.operands[it].instruction] == node)
+            {
                 ranks.push(count);
                 count += self.elements(member);
             }
@@ -170,27 +181,38 @@ impl<'a> Reroller<'a> {
         let Function { operands, .. } = self.function;
         let own = &self.regions.all[body.region].source;
         // A statement of an inner loop that is fully unrolled is repeated within each iteration.
-        let is_own = |operand: usize| source::around(self.function, operands[operand].instruction).first().is_none_or(|it| !own.encloses(it));
+        let is_own = |operand: usize| {
+            source::around(self.function, operands[operand].instruction).first().is_none_or(|it| !own.encloses(it))
+        };
         let telling = body.groups.values().filter(|group| self.stride(body, group[0]) != Some(0) && is_own(group[0]));
         let (stores, loads): (Vec<_>, Vec<_>) = telling.partition(|group| operands[group[0]].is_written);
         let counts = |groups: &[&Vec<usize>]| groups.iter().map(|group| self.ranks(body, group).1).collect::<Vec<_>>();
         let counted = counts(&stores).into_iter().min().or_else(|| counts(&loads).into_iter().max()).unwrap_or(1);
         let Some(scope) = body.scope else { return counted };
         let by_narrower_copy = stores.iter().chain(&loads).find_map(|group| {
-            let (stride, narrow) = (self.stride(body, group[0])?, *self.strides.get(&self.statements.of_operand[group[0]])?);
+            let (stride, narrow) =
+                (self.stride(body, group[0])?, *self.strides.get(&self.statements.of_operand[group[0]])?);
             u32::try_from(stride.checked_div(narrow)?).ok().filter(|&width| width > 0 && stride % narrow == 0)
         });
         let is_vector = stores.iter().chain(&loads).any(|group| self.elements(group[0]) > 1);
-        let has_scalar_store = stores.iter().any(|group| self.scalars.contains_key(&self.statements.of_operand[group[0]]));
+        let has_scalar_store =
+            stores.iter().any(|group| self.scalars.contains_key(&self.statements.of_operand[group[0]]));
         let is_alone = self.regions.all[body.region].copies.len() == 1 && !has_scalar_store && !stores.is_empty();
         // A loop of unknown length that has no remainder was not vectorised, though statements in it may have been.
         let is_masked = body.operands().any(|operand| operands[operand].shape != Shape::Contiguous);
         if is_vector && is_alone && !is_masked && !has_constant_trips(scope) {
             return 1;
         }
-        let is_scalar_counter = |phi: &Id| !matches!(self.function.ssa[*phi].op, Op::Phi(location) if registers::is_vector(location));
-        let steps = scope.inductions.iter().filter(|(phi, _)| is_scalar_counter(phi)).filter_map(|(_, step)| step.as_constant());
-        let most = steps.filter(|&step| step != 0 && !is_vector).map(i64::unsigned_abs).min().unwrap_or(u64::MAX);
+        let is_scalar_counter =
+            |phi: &Id| !matches!(self.function.ssa[*phi].op, Op::Phi(location) if registers::is_vector(location));
+        let steps = scope
+            .inductions
+            .iter()
+            .filter(|(phi, _)| is_scalar_counter(phi))
+            .filter_map(|(_, step)| step.as_constant());
+        let in_elements = body.operands().filter_map(|it| Some(self.stride(body, it)? / i64::from(operands[it].bytes)));
+        let limits = steps.chain(in_elements).filter(|&step| step != 0 && !is_vector);
+        let most = limits.map(i64::unsigned_abs).min().unwrap_or(u64::MAX);
         by_narrower_copy.unwrap_or(counted).min(most.min(1024) as u32).max(1)
     }
 
@@ -209,7 +231,9 @@ impl<'a> Reroller<'a> {
                     (Shape::Contiguous, None) if body.scope.is_some() => 1,
                     (_, None) => self.elements(operand),
                 };
-                let lanes = Some(lanes.min(width)).filter(|&lanes| lanes > 0 && operands[operand].bytes % lanes == 0).unwrap_or(1);
+                let lanes = Some(lanes.min(width))
+                    .filter(|&lanes| lanes > 0 && operands[operand].bytes % lanes == 0)
+                    .unwrap_or(1);
                 let by_address = self.by_address(body, group, operand, lanes, width, backwards);
                 let iteration = by_address.unwrap_or(rank * width / total.max(width)).min(width - lanes);
                 self.result.shares[operand] = Share { lanes, iteration, backwards: backwards && lanes > 1, ordinal: 0 };
@@ -219,15 +243,22 @@ impl<'a> Reroller<'a> {
         let mut stores: Vec<_> = body.operands().filter(|&it| operands[it].is_written).collect();
         stores.sort_by_key(|&store| self.result.shares[store].iteration);
         let mut fed = FxHashMap::<Id, usize>::default();
-        let is_in_body = |id: Id| body.nodes.contains(&ssa[id].node) && body.scope.is_none_or(|scope| !scope.is_header_phi(id));
+        let is_in_body =
+            |id: Id| body.nodes.contains(&ssa[id].node) && body.scope.is_none_or(|scope| !scope.is_header_phi(id));
         for &store in &stores {
-            let behind = ssa.behind(self.function.value_of(&operands[store]), |id| is_in_body(id) && !fed.contains_key(&id));
-            behind.into_iter().for_each(|id| drop(fed.entry(id).or_insert(store)));
+            let behind =
+                ssa.behind(self.function.value_of(&operands[store]), |id| is_in_body(id) && !fed.contains_key(&id));
+            for id in behind {
+                fed.entry(id).or_insert(store);
+            }
         }
         for load in unplaced {
             let Some(&store) = self.function.value_of(&operands[load]).and_then(|id| fed.get(&id)) else { continue };
             let (theirs, own) = (self.result.shares[store], &mut self.result.shares[load]);
-            if operands[load].bytes == operands[store].bytes && operands[load].shape == operands[store].shape && own.lanes > 1 {
+            if operands[load].bytes == operands[store].bytes
+                && operands[load].shape == operands[store].shape
+                && own.lanes > 1
+            {
                 *own = theirs;
             } else if own.lanes >= theirs.lanes {
                 own.iteration = theirs.iteration.min(width - own.lanes);
@@ -236,15 +267,26 @@ impl<'a> Reroller<'a> {
     }
 
     /// The first iteration of `operand`, if it is one of a full set of evenly spaced copies.
-    fn by_address(&self, body: &Body, group: &[usize], operand: usize, lanes: u32, width: u32, backwards: bool) -> Option<u32> {
+    fn by_address(
+        &self,
+        body: &Body,
+        group: &[usize],
+        operand: usize,
+        lanes: u32,
+        width: u32,
+        backwards: bool,
+    ) -> Option<u32> {
         let linear = |operand| Some(self.function.ssa.linear(self.address(operand)?));
-        let (own, needed, bytes) = (linear(operand)?, i64::from(width / lanes), i64::from(self.function.operands[operand].bytes));
+        let (own, needed, bytes) =
+            (linear(operand)?, i64::from(width / lanes), i64::from(self.function.operands[operand].bytes));
         let spacing = match body.scope {
             Some(_) => self.stride(body, operand).filter(|&stride| stride != 0)? / needed,
             None => Some(if backwards { -bytes } else { bytes }).filter(|_| needed > 1)?,
         };
         let offsets: Vec<_> = group.iter().filter_map(|&other| linear(other)?.plus(-1, &own).as_constant()).collect();
-        let run = |sign: i64| (1..=group.len() as i64).take_while(|copy| offsets.contains(&(sign * copy * spacing))).count() as i64;
+        let run = |sign: i64| {
+            (1..=group.len() as i64).take_while(|copy| offsets.contains(&(sign * copy * spacing))).count() as i64
+        };
         ((run(-1) + 1 + run(1)) % needed == 0).then(|| (run(-1) % needed) as u32 * lanes)
     }
 }
@@ -256,7 +298,8 @@ fn has_constant_trips(scope: &Scope) -> bool {
     flags.filter(|&flags| ssa[flags].op == Op::Compare).any(|flags| {
         let gap = ssa.linear(ssa[flags].args[0]).plus(-1, &ssa.linear(ssa[flags].args[1]));
         let at_start = scope.inductions.keys().fold(gap, |gap, &phi| {
-            let (factor, first) = (gap.terms.get(&phi).copied().unwrap_or(0), scope.first_values(phi).next().unwrap_or(phi));
+            let (factor, first) =
+                (gap.terms.get(&phi).copied().unwrap_or(0), scope.first_values(phi).next().unwrap_or(phi));
             gap.plus(factor, &ssa.linear(first).plus(-1, &Linear::of(phi)))
         });
         at_start.terms.is_empty()

@@ -119,7 +119,8 @@ impl<'a> Scope<'a> {
             Some(inner) => forest.loops[inner].exits.iter().map(|&(from, _)| from).collect(),
             None => {
                 let (top, before) = (forest.dominator[join], &graph.nodes[join].predecessors);
-                let between = Nodes::reached(before.clone(), |node| &graph.nodes[node].predecessors, |node| node != top);
+                let between =
+                    Nodes::reached(before.clone(), |node| &graph.nodes[node].predecessors, |node| node != top);
                 between.iter().chain([top]).collect()
             }
         };
@@ -130,7 +131,8 @@ impl<'a> Scope<'a> {
     /// Its nodes that are in no inner loop, in order.
     pub fn own_nodes(&self) -> Vec<usize> {
         let forest = &self.function.forest;
-        let mut nodes: Vec<_> = self.machine.nodes.iter().filter(|&it| forest.loop_of[it] == Some(self.index)).collect();
+        let mut nodes: Vec<_> =
+            self.machine.nodes.iter().filter(|&it| forest.loop_of[it] == Some(self.index)).collect();
         nodes.sort_by_key(|&node| forest.rank[node]);
         nodes
     }

@@ -55,7 +55,8 @@ impl Source {
     pub fn is_header(&self, frames: &[Frame]) -> bool {
         self.position(frames).is_some_and(|at| match &self.text {
             Some(text) if text.trailer.is_some() => {
-                (text.start.0..=text.header_end.0).contains(&at.0) || text.trailer.is_some_and(|trailer| at.0 == trailer.0)
+                (text.start.0..=text.header_end.0).contains(&at.0)
+                    || text.trailer.is_some_and(|trailer| at.0 == trailer.0)
             }
             Some(text) => holds(text, at) && at <= text.header_end,
             None => self.frames.last().is_some_and(|own| own.position.line == at.0),
@@ -74,7 +75,9 @@ impl Source {
     pub fn is_outlived_by(&self, variable: &Variable) -> bool {
         let Some(own) = self.frames.last() else { return true };
         let body_starts = self.text.as_ref().map_or((own.position.line, u32::MAX), |text| text.header_end);
-        let is_in_body = |at: &Position| at.file == own.position.file && (at.line, at.column) > body_starts && at.line <= self.last_line();
+        let is_in_body = |at: &Position| {
+            at.file == own.position.file && (at.line, at.column) > body_starts && at.line <= self.last_line()
+        };
         match self.frames.iter().position(|frame| frame.scope == variable.scope) {
             Some(depth) => depth + 1 < self.frames.len() || !variable.declared.as_ref().is_some_and(is_in_body),
             None => false,
@@ -98,7 +101,9 @@ pub(crate) fn around(function: &Function, instruction: usize) -> Vec<Source> {
         let Position { file, line, column } = &frame.position;
         let Some(texts) = function.image.and_then(|image| image.binary.source_loops(file)) else { continue };
         let last_before = texts.partition_point(|text| text.start.0 <= *line).checked_sub(1);
-        let same_line = (0..=last_before.unwrap_or(0)).rev().take_while(|&index| texts.get(index).is_some_and(|text| text.start.0 == *line));
+        let same_line = (0..=last_before.unwrap_or(0))
+            .rev()
+            .take_while(|&index| texts.get(index).is_some_and(|text| text.start.0 == *line));
         let first = same_line.clone().find(|&index| holds(&texts[index], (*line, *column)));
         let first = first.or(same_line.last().map_or(last_before, |index| index.checked_sub(1)));
         for text in std::iter::successors(first, |&index| texts[index].parent).map(|index| &texts[index]) {
@@ -145,7 +150,8 @@ pub(crate) fn identify(function: &Function) -> Vec<Source> {
 fn branches(function: &Function, index: usize) -> Vec<usize> {
     let machine = &function.forest.loops[index];
     let nodes = machine.exits.iter().map(|&(from, _)| from).chain(machine.latches.iter().copied());
-    let own = nodes.filter(|&node| function.forest.loop_of[node] == Some(index) && function.graph.nodes[node].callee.is_none());
+    let own = nodes
+        .filter(|&node| function.forest.loop_of[node] == Some(index) && function.graph.nodes[node].callee.is_none());
     let is_branch = |&last: &usize| function.graph.instructions[last].flow_control() != iced_x86::FlowControl::Next;
     own.filter_map(|node| function.graph.nodes[node].instructions.clone().last()).filter(is_branch).collect()
 }
@@ -156,7 +162,11 @@ fn work(function: &Function, index: usize) -> Vec<usize> {
     let has_line = |&instruction: &usize| function.frames(instruction).last().is_some_and(|it| it.position.line != 0);
     let operands = nodes.clone().flat_map(|node| &function.operands[function.operands_in(node)]);
     let stores: Vec<_> = operands.filter(|it| it.is_written).map(|it| it.instruction).filter(has_line).collect();
-    if stores.is_empty() { nodes.flat_map(|node| function.graph.nodes[node].instructions.clone()).filter(has_line).collect() } else { stores }
+    if stores.is_empty() {
+        nodes.flat_map(|node| function.graph.nodes[node].instructions.clone()).filter(has_line).collect()
+    } else {
+        stores
+    }
 }
 
 fn holds_most(function: &Function, source: &Source, work: &[usize]) -> bool {
@@ -182,7 +192,9 @@ fn by_body(function: &Function, index: usize) -> Vec<Source> {
     let work = work(function, index);
     let chains = [0, work.len() / 2, work.len().saturating_sub(1)].map(|sample| {
         let mut chain = work.get(sample).map(|&instruction| around(function, instruction)).unwrap_or_default();
-        let stores = |source: &Source| work.iter().all(|&it| !function.ssa.stores.contains_key(&it) || source.holds(function.frames(it)));
+        let stores = |source: &Source| {
+            work.iter().all(|&it| !function.ssa.stores.contains_key(&it) || source.holds(function.frames(it)))
+        };
         let fits = chain.iter().position(stores).unwrap_or(0);
         chain.drain(..fits);
         chain.retain(|source| holds_most(function, source, &work));
@@ -192,10 +204,15 @@ fn by_body(function: &Function, index: usize) -> Vec<Source> {
 }
 
 fn unwritten(function: &Function, index: usize) -> Source {
-    let all: Vec<_> = function.forest.loops[index].nodes.iter().flat_map(|node| function.graph.nodes[node].instructions.clone()).collect();
+    let all: Vec<_> = function.forest.loops[index]
+        .nodes
+        .iter()
+        .flat_map(|node| function.graph.nodes[node].instructions.clone())
+        .collect();
     let has_line = |frames: &&[Frame]| frames.last().is_some_and(|frame| frame.position.line != 0);
     let witnesses = branches(function, index).into_iter().chain(all.iter().copied());
-    let mut frames = witnesses.map(|instruction| function.frames(instruction)).find(has_line).unwrap_or_default().to_vec();
+    let mut frames =
+        witnesses.map(|instruction| function.frames(instruction)).find(has_line).unwrap_or_default().to_vec();
     let in_frame = |depth: usize, frame: &Frame| {
         let there = all.iter().filter_map(|&instruction| function.frames(instruction).get(depth));
         let there = there.filter(|other| other.scope == frame.scope && other.position.file == frame.position.file);

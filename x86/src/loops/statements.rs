@@ -34,8 +34,11 @@ impl Statements {
             *known.entry((kind, positions, look)).or_insert(next)
         };
         let operands = function.operands.iter();
-        let of_operand = operands.map(|it| statement(if it.is_written { Kind::Store } else { Kind::Load }, it.instruction)).collect();
-        let calls = function.graph.nodes.iter().map(|node| node.instructions.clone().last().filter(|_| node.callee.is_some()));
+        let of_operand = operands
+            .map(|it| statement(if it.is_written { Kind::Store } else { Kind::Load }, it.instruction))
+            .collect();
+        let calls =
+            function.graph.nodes.iter().map(|node| node.instructions.clone().last().filter(|_| node.callee.is_some()));
         Statements { of_operand, of_call: calls.map(|call| Some(statement(Kind::Call, call?))).collect() }
     }
 }

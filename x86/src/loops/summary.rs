@@ -37,7 +37,9 @@ struct Writer<'a> {
 impl Scope<'_> {
     pub fn summarise(&self) -> Option<Summarised> {
         let (function, graph, machine) = (self.function, self.function.graph, self.machine);
-        let (&[(exit, _)], &[latch], false) = (&machine.exits[..], &machine.latches[..], machine.has_children) else { return None };
+        let (&[(exit, _)], &[latch], false) = (&machine.exits[..], &machine.latches[..], machine.has_children) else {
+            return None;
+        };
         let nodes = self.own_nodes();
         let always_runs = |node: usize| function.forest.always_runs(self.index, node);
         let instructions = nodes.iter().flat_map(|&node| graph.nodes[node].instructions.clone());
@@ -52,11 +54,19 @@ impl Scope<'_> {
         let is_closed = nodes.iter().all(|&node| !graph.nodes[node].is_enterable);
         ((exit == latch || tests_first) && is_closed && instructions.clone().all(is_plain)).then_some(())?;
 
-        let mut writer = Writer { scope: self, pointers, entry: Vec::new(), formulas: Vec::new(), moves: Vec::new(), known: FxHashMap::default() };
+        let mut writer = Writer {
+            scope: self,
+            pointers,
+            entry: Vec::new(),
+            formulas: Vec::new(),
+            moves: Vec::new(),
+            known: FxHashMap::default(),
+        };
         let (counter, counter_bits, exit) = writer.counter(tests_first)?;
         let mut addresses = Vec::new();
         for (node, index) in nodes.iter().flat_map(|&node| function.operands_in(node).map(move |index| (node, index))) {
-            let operand = Some(&function.operands[index]).filter(|it| it.shape == Shape::Contiguous && always_runs(node))?;
+            let operand =
+                Some(&function.operands[index]).filter(|it| it.shape == Shape::Contiguous && always_runs(node))?;
             addresses.push((index, writer.formula(self.ssa[function.value_of(operand)?].args[0], 64, None)?));
         }
         let instructions = instructions.filter(|&index| always_runs(graph.node_of[index])).count() as u32;
@@ -72,7 +82,11 @@ impl Writer<'_> {
         let counters = scope.inductions.iter().filter_map(|(&phi, step)| {
             let Op::Phi(location) = ssa[phi].op else { return None };
             let is_kept = !tests_first || !ssa.is_written_in(scope.function.graph, scope.machine.header, location);
-            (!registers::is_vector(location) && is_kept && step.as_constant() != Some(0)).then_some((step.as_constant().is_none(), phi, location))
+            (!registers::is_vector(location) && is_kept && step.as_constant() != Some(0)).then_some((
+                step.as_constant().is_none(),
+                phi,
+                location,
+            ))
         });
         // A step that is not a constant may be 0.
         let (false, phi, location) = counters.min()? else { return None };
@@ -138,14 +152,17 @@ impl Writer<'_> {
         }
         let (scope, value) = (self.scope, &self.scope.ssa[id]);
         let held = scope.ssa.at_start[scope.machine.header].iter().filter(|&&(_, held)| held == id && !scope.holds(id));
-        let probe = held.filter_map(|&(location, _)| self.probe(location, bits)).min_by_key(|probe| matches!(probe, Probe::Slot { .. }));
+        let probe = held
+            .filter_map(|&(location, _)| self.probe(location, bits))
+            .min_by_key(|probe| matches!(probe, Probe::Slot { .. }));
         let formula = match (value.op, probe) {
             _ if Some(id) == zeroed => self.push(Formula::Constant(0), false),
             (Op::Constant(constant), _) => self.push(Formula::Constant(constant), false),
             (_, Some(probe)) => self.word(probe),
             (Op::Anchor(anchor), _) => {
                 let (base, displacement) = self.base_of(Pointer { anchor, offset: 0 })?;
-                let sum = Formula::Add(self.word(Probe::Register(base))?, self.push(Formula::Constant(displacement), false)?);
+                let sum =
+                    Formula::Add(self.word(Probe::Register(base))?, self.push(Formula::Constant(displacement), false)?);
                 self.push(sum, false)
             }
             _ if !scope.holds(id) => None,
@@ -160,9 +177,11 @@ impl Writer<'_> {
                 self.push(Formula::Extend { value, bits: bits.into(), signed }, self.moves[value as usize])
             }
             (Op::ADD | Op::MULTIPLY, _) => {
-                let (one, other) = (self.formula(value.args[0], bits, zeroed)?, self.formula(value.args[1], bits, zeroed)?);
+                let (one, other) =
+                    (self.formula(value.args[0], bits, zeroed)?, self.formula(value.args[1], bits, zeroed)?);
                 let moving = [one, other].iter().filter(|&&index| self.moves[index as usize]).count();
-                let formula = if value.op == Op::ADD { Formula::Add(one, other) } else { Formula::Multiply(one, other) };
+                let formula =
+                    if value.op == Op::ADD { Formula::Add(one, other) } else { Formula::Multiply(one, other) };
                 self.push(formula, moving > 0).filter(|_| value.op == Op::ADD || moving < 2)
             }
             _ => None,
@@ -173,7 +192,9 @@ impl Writer<'_> {
 
     /// All 64 bits of a 32-bit induction, whose upper half is what its last step left there.
     fn narrowed(&mut self, phi: Id, value: u32) -> Option<u32> {
-        let Op::Extend { bits: 32, signed } = self.scope.ssa[self.scope.next_values(phi).next()?].op else { return None };
+        let Op::Extend { bits: 32, signed } = self.scope.ssa[self.scope.next_values(phi).next()?].op else {
+            return None;
+        };
         self.push(Formula::Extend { value, bits: 32, signed }, true)
     }
 }

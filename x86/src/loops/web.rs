@@ -43,7 +43,12 @@ impl Web {
     pub fn of(function: &Function, seed: Id, scope: Option<&Scope>) -> Option<Web> {
         let ssa = &function.ssa;
         let is_in_scope = |id: Id| scope.is_none_or(|scope| scope.holds(id));
-        let passes_on = |id: Id| matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. } | Op::Convert | Op::Arithmetic { .. } | Op::Shuffle | Op::Select(_));
+        let passes_on = |id: Id| {
+            matches!(
+                ssa[id].op,
+                Op::Phi(_) | Op::Extend { .. } | Op::Convert | Op::Arithmetic { .. } | Op::Shuffle | Op::Select(_)
+            )
+        };
         let mut size = 0;
         let mut found = ssa.ahead(seed, |id| {
             size += 1;
@@ -53,13 +58,24 @@ impl Web {
         found.sort();
         let (members, ends): (Vec<_>, Vec<_>) = found.into_iter().partition(|&id| id == seed || passes_on(id));
         let has_shuffle = members.iter().any(|&id| ssa[id].op == Op::Shuffle);
-        let web = Web { operator: Operator::Add, is_float: false, members, stores: Vec::new(), calls: Vec::new(), has_shuffle };
+        let web = Web {
+            operator: Operator::Add,
+            is_float: false,
+            members,
+            stores: Vec::new(),
+            calls: Vec::new(),
+            has_shuffle,
+        };
         let mut check = Check { function, ssa, scope, seed, operators: Vec::new(), chosen: Vec::new(), web };
         (size < MAX_MEMBERS).then_some(())?;
         ends.into_iter().try_for_each(|end| check.end(end))?;
         check.web.members.clone().into_iter().try_for_each(|member| check.member(member))?;
-        let &(operator, _) = check.operators.first().filter(|first| check.operators.iter().all(|other| other.0 == first.0))?;
-        let is_float = check.operators.iter().any(|&(operator, is_float)| is_float && matches!(operator, Operator::Add | Operator::Multiply));
+        let &(operator, _) =
+            check.operators.first().filter(|first| check.operators.iter().all(|other| other.0 == first.0))?;
+        let is_float = check
+            .operators
+            .iter()
+            .any(|&(operator, is_float)| is_float && matches!(operator, Operator::Add | Operator::Multiply));
         Some(Web { operator, is_float, ..check.web })
     }
 
@@ -73,7 +89,9 @@ impl Check<'_> {
     fn end(&mut self, id: Id) -> Option<()> {
         let value = &self.ssa[id];
         match value.op {
-            Op::Store if !self.web.has(value.args[0]) && value.args.get(2).is_none_or(|&mask| !self.web.has(mask)) => self.web.stores.push(id),
+            Op::Store if !self.web.has(value.args[0]) && value.args.get(2).is_none_or(|&mask| !self.web.has(mask)) => {
+                self.web.stores.push(id)
+            }
             Op::Call if !self.ssa.inputs(id).any(|target| self.web.has(target)) => self.web.calls.push(id),
             Op::Compare => {
                 let scope = self.scope;
@@ -119,7 +137,9 @@ impl Check<'_> {
         let &rival = ssa[compared].args.iter().find(|&&arg| !self.web.has(arg))?;
         let arms = [taken, not_taken].map(|first| {
             let mut arm = vec![start, first];
-            while let ([_], &[next]) = (&graph.nodes[arm[arm.len() - 1]].predecessors[..], &graph.nodes[arm[arm.len() - 1]].successors[..]) {
+            while let ([_], &[next]) =
+                (&graph.nodes[arm[arm.len() - 1]].predecessors[..], &graph.nodes[arm[arm.len() - 1]].successors[..])
+            {
                 arm.push(next);
             }
             arm
@@ -133,13 +153,16 @@ impl Check<'_> {
             own.iter().all(|&node| graph.nodes[node].callee.is_none()).then_some(())?;
             let operands = own.iter().flat_map(|&node| &self.function.operands[self.function.operands_in(node)]);
             for operand in operands.filter(|operand| operand.is_written) {
-                let store = self.function.value_of(operand).filter(|&store| self.ssa.is_same(ssa[store].args[1], rival))?;
+                let store =
+                    self.function.value_of(operand).filter(|&store| self.ssa.is_same(ssa[store].args[1], rival))?;
                 self.web.stores.push(store);
                 replacing.push(side);
             }
         }
         for &phi in ssa.phis[join].iter().filter(|_| join == other_join) {
-            let edge = |side: usize| graph.nodes[join].predecessors.iter().position(|&node| node == arms[side][arms[side].len() - 2]);
+            let edge = |side: usize| {
+                graph.nodes[join].predecessors.iter().position(|&node| node == arms[side][arms[side].len() - 2])
+            };
             let args = [ssa[phi].args[edge(0)?], ssa[phi].args[edge(1)?]];
             if ssa.is_same(args[0], args[1]) || ssa.liveness(phi) != crate::ssa::Liveness::Used && !self.web.has(phi) {
                 continue;

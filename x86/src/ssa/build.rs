@@ -123,7 +123,9 @@ impl Builder<'_> {
         self.instruction = None;
         while let Some(id) = self.unjoined.pop() {
             let node = self.ssa[id].node;
-            let Some(&(location, _)) = self.ssa.at_start[node].iter().rfind(|(_, start)| *start == id) else { continue };
+            let Some(&(location, _)) = self.ssa.at_start[node].iter().rfind(|(_, start)| *start == id) else {
+                continue;
+            };
             for &predecessor in &self.graph.nodes[node].predecessors {
                 self.node = predecessor;
                 let arg = self.get(location);

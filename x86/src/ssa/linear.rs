@@ -87,7 +87,8 @@ impl Ssa {
         let difference = self.linear(self.stripped(one)).plus(-1, &self.linear(self.stripped(other)));
         let mut terms: Vec<_> = difference.terms.into_iter().collect();
         while let Some((term, coefficient)) = terms.pop() {
-            let cancels = |&(twin, its): &(Id, i64)| its == coefficient.wrapping_neg() && self.are_twins(term, twin, effort);
+            let cancels =
+                |&(twin, its): &(Id, i64)| its == coefficient.wrapping_neg() && self.are_twins(term, twin, effort);
             let Some(index) = terms.iter().position(cancels) else { return false };
             terms.swap_remove(index);
         }
@@ -101,7 +102,12 @@ impl Ssa {
         let code = |value: &super::Value| value.instruction.map(|index| self.codes[index]);
         let is_alike = match one.op {
             Op::Literal(_) | Op::Load => true,
-            Op::Arithmetic { .. } | Op::Convert | Op::Extend { .. } | Op::Compare | Op::Select(_) | Op::Condition(_) => true,
+            Op::Arithmetic { .. }
+            | Op::Convert
+            | Op::Extend { .. }
+            | Op::Compare
+            | Op::Select(_)
+            | Op::Condition(_) => true,
             Op::Other | Op::Shuffle => code(one) == code(other),
             _ => false,
         };

@@ -30,7 +30,9 @@ impl Builder<'_> {
 
     fn lower_control(&mut self, instruction: &Instruction) -> bool {
         match instruction.flow_control() {
-            FlowControl::ConditionalBranch | FlowControl::IndirectBranch if self.graph.nodes[self.node].callee.is_none() => {
+            FlowControl::ConditionalBranch | FlowControl::IndirectBranch
+                if self.graph.nodes[self.node].callee.is_none() =>
+            {
                 let inputs = self.all_inputs(instruction);
                 self.ssa.ends[self.node] = Some(self.make(Op::Branch(instruction.condition_code()), inputs));
             }
@@ -67,7 +69,8 @@ impl Builder<'_> {
         let unused = self.make(Op::Undefined, []);
         // Before a variadic call, `al` is set to the number of vector arguments.
         let last_set = self.instruction.and_then(|index| index.checked_sub(1));
-        let count = self.peek(RAX).filter(|&id| self.ssa[id].instruction == last_set).and_then(|id| self.ssa.constant(id));
+        let count =
+            self.peek(RAX).filter(|&id| self.ssa[id].instruction == last_set).and_then(|id| self.ssa.constant(id));
         let is_passed = |location: Location| {
             let is_counted = location < XMM0 || count.is_none_or(|count| count as u64 > u64::from(location - XMM0));
             callee.reads >> location & 1 == 1 && is_counted && operator.is_none()
@@ -88,13 +91,17 @@ impl Builder<'_> {
     fn lower_integer(&mut self, instruction: &Instruction) -> bool {
         use Mnemonic::*;
         let count = instruction.op_count();
-        let is_self = count == 2 && instruction.op1_kind() == OpKind::Register && instruction.op0_register() == instruction.op1_register();
+        let is_self = count == 2
+            && instruction.op1_kind() == OpKind::Register
+            && instruction.op0_register() == instruction.op1_register();
         let binary = |builder: &mut Self, operator| {
-            let (one, other) = (builder.read(instruction, count.saturating_sub(2)), builder.read(instruction, count - 1));
+            let (one, other) =
+                (builder.read(instruction, count.saturating_sub(2)), builder.read(instruction, count - 1));
             builder.integer(operator, one, other)
         };
         let result = match instruction.mnemonic() {
-            Nop | Endbr64 | Pause | Leave | Vzeroupper | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchnta | Prefetchw => {
+            Nop | Endbr64 | Pause | Leave | Vzeroupper | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchnta
+            | Prefetchw => {
                 return true;
             }
             Push => {
@@ -167,7 +174,10 @@ impl Builder<'_> {
                 let old = self.read(instruction, 0);
                 self.with_constant(operator, old, constant)
             }
-            _ if instruction.condition_code() != ConditionCode::None && count <= 2 && instruction.op0_register() != Register::ST0 => {
+            _ if instruction.condition_code() != ConditionCode::None
+                && count <= 2
+                && instruction.op0_register() != Register::ST0 =>
+            {
                 let flags = self.flags(instruction)[0];
                 match count {
                     1 => self.make(Op::Condition(instruction.condition_code()), [flags]),
@@ -214,8 +224,13 @@ impl Builder<'_> {
         let loaded = memory.filter(|&operand| registers::reads(info.op_access(operand)));
         let mut read = registers::used(instruction, info).0 & !(1 << RSP);
         if memory.is_some() {
-            let is_operand = |register: Register| (0..instruction.op_count()).any(|it| registers::location(instruction.op_register(it)) == registers::location(register));
-            let addressing = [instruction.memory_base(), instruction.memory_index()].into_iter().filter(|&it| !is_operand(it) && it != Register::RAX && it != Register::RDX);
+            let is_operand = |register: Register| {
+                (0..instruction.op_count())
+                    .any(|it| registers::location(instruction.op_register(it)) == registers::location(register))
+            };
+            let addressing = [instruction.memory_base(), instruction.memory_index()]
+                .into_iter()
+                .filter(|&it| !is_operand(it) && it != Register::RAX && it != Register::RDX);
             read &= !addressing.filter_map(registers::location).fold(0, |set, location| set | 1 << location);
         }
         let uses_x87 = instruction.fpu_stack_increment_info().increment() != 0;

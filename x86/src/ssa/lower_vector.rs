@@ -18,7 +18,8 @@ impl Builder<'_> {
         }
         let operands = self.sources(instruction, class);
         let is_same = |pair: &[u32]| {
-            instruction.op_kind(pair[1]) == OpKind::Register && instruction.op_register(pair[0]) == instruction.op_register(pair[1])
+            instruction.op_kind(pair[1]) == OpKind::Register
+                && instruction.op_register(pair[0]) == instruction.op_register(pair[1])
         };
         let cancels = match class {
             Class::Arithmetic { operator: Operator::Xor, .. } | Class::AndNot => true,
@@ -56,7 +57,9 @@ impl Builder<'_> {
     fn sources(&mut self, instruction: &Instruction, class: Class) -> Vec<u32> {
         let reads_first = match class {
             Class::Fused { .. } | Class::Ternary => true,
-            Class::Move => matches!(instruction.mnemonic(), Mnemonic::Movsd | Mnemonic::Movss) && !has_memory(instruction),
+            Class::Move => {
+                matches!(instruction.mnemonic(), Mnemonic::Movsd | Mnemonic::Movss) && !has_memory(instruction)
+            }
             _ if instruction.op_mask() != Register::None => {
                 let mut unmasked = *instruction;
                 unmasked.set_op_mask(Register::None);
@@ -70,14 +73,17 @@ impl Builder<'_> {
             kind => kind == OpKind::Memory,
         };
         let all = (u32::from(!reads_first)..instruction.op_count()).filter(is_source);
-        let is_legacy_idiom = instruction.encoding() == EncodingKind::Legacy && !reads_first && instruction.op_count() == 2;
-        let takes_two = matches!(class, Class::Arithmetic { .. } | Class::Inverse { .. } | Class::AndNot | Class::Compare { .. });
+        let is_legacy_idiom =
+            instruction.encoding() == EncodingKind::Legacy && !reads_first && instruction.op_count() == 2;
+        let takes_two =
+            matches!(class, Class::Arithmetic { .. } | Class::Inverse { .. } | Class::AndNot | Class::Compare { .. });
         match class {
             // iced-x86 knows the idioms that clear a register, and says that they read nothing.
             _ if is_legacy_idiom && takes_two => vec![0, 1],
             Class::Ternary => {
                 let table = immediate(instruction, 3).unwrap_or(0);
-                let matters = |&operand: &u32| (0..8).any(|row| (table >> row ^ table >> (row ^ 4 >> operand)) & 1 == 1);
+                let matters =
+                    |&operand: &u32| (0..8).any(|row| (table >> row ^ table >> (row ^ 4 >> operand)) & 1 == 1);
                 all.filter(matters).collect()
             }
             _ => all.collect(),
@@ -94,7 +100,11 @@ impl Builder<'_> {
             (Class::Convert, &[.., last]) => self.make(Op::Convert, [last]),
             (Class::Arithmetic { operator, is_float }, [_, _]) => self.make(arithmetic(operator, is_float), sources),
             (Class::Inverse { operator, is_float }, &[one, other]) => {
-                let inverse = if is_float { self.make(Op::Other, [other]) } else { self.with_constant(Operator::Multiply, other, -1) };
+                let inverse = if is_float {
+                    self.make(Op::Other, [other])
+                } else {
+                    self.with_constant(Operator::Multiply, other, -1)
+                };
                 self.make(arithmetic(operator, is_float), [one, inverse])
             }
             (Class::Horizontal { is_float }, &[one, _]) => {
@@ -141,7 +151,8 @@ impl Builder<'_> {
 
     fn masked(&mut self, instruction: &Instruction, class: Class, result: Id) -> Id {
         let target = instruction.op0_register();
-        let Some(mask) = self.mask(instruction).filter(|_| target != Register::None && class != Class::MaskBlend) else {
+        let Some(mask) = self.mask(instruction).filter(|_| target != Register::None && class != Class::MaskBlend)
+        else {
             return result;
         };
         // gcc loads under a mask into whatever register is free, and never looks at the other lanes.

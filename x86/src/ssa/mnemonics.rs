@@ -8,19 +8,32 @@ use iced_x86::{Instruction, Mnemonic};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Class {
     Move,
-    Arithmetic { operator: Operator, is_float: bool },
+    Arithmetic {
+        operator: Operator,
+        is_float: bool,
+    },
     /// The first source with the inverse of the second: a difference or a quotient.
-    Inverse { operator: Operator, is_float: bool },
+    Inverse {
+        operator: Operator,
+        is_float: bool,
+    },
     /// Sums of neighbouring lanes.
-    Horizontal { is_float: bool },
+    Horizontal {
+        is_float: bool,
+    },
     /// A product plus the operand with this index.
-    Fused { addend: usize, is_negated: bool },
+    Fused {
+        addend: usize,
+        is_negated: bool,
+    },
     AndNot,
     Ternary,
     Shuffle,
     Convert,
     /// Into flags, or into a mask. With equal sources, an integer comparison gives a constant.
-    Compare { is_float: bool },
+    Compare {
+        is_float: bool,
+    },
     /// By the last source.
     Blend,
     /// By the mask register.
@@ -42,7 +55,8 @@ static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         let name = format!("{mnemonic:?}").to_ascii_lowercase();
         let name = name.strip_prefix('v').unwrap_or(&name);
         let class = class_of(name);
-        let is_logic = matches!(class, Class::Arithmetic { operator: Operator::And | Operator::Or | Operator::Xor, .. });
+        let is_logic =
+            matches!(class, Class::Arithmetic { operator: Operator::And | Operator::Or | Operator::Xor, .. });
         let is_untyped = matches!(class, Class::Move | Class::AndNot | Class::Ternary | Class::Shuffle | Class::Blend);
         Entry { class, is_typed: !is_logic && !is_untyped, result: result_of(name) }
     };

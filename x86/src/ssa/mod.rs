@@ -42,11 +42,19 @@ pub(crate) enum Op {
     Phi(Location),
     /// What a register held before a call that may have changed it. Pruning removes these.
     Clobbered,
-    Extend { bits: u8, signed: bool },
+    Extend {
+        bits: u8,
+        signed: bool,
+    },
     /// The low bits of the first argument, and the others of the second.
-    Merge { bits: u8 },
+    Merge {
+        bits: u8,
+    },
     /// Of two scalars or vectors.
-    Arithmetic { operator: Operator, is_float: bool },
+    Arithmetic {
+        operator: Operator,
+        is_float: bool,
+    },
     /// The same number in another format.
     Convert,
     /// Lanes of its arguments, rearranged.

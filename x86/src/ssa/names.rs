@@ -20,15 +20,20 @@ pub(crate) struct Names<'a> {
 impl<'a> Names<'a> {
     pub fn new(ssa: &Ssa, graph: &Graph, frame: &Frame, image: Option<&Image>, variables: &'a [Variable]) -> Names<'a> {
         let mut names = Names { bound: FxHashMap::default(), derived: FxHashMap::default() };
-        for (variable, (range, home)) in variables.iter().flat_map(|it| it.locations.iter().map(move |home| (it, home))) {
+        for (variable, (range, home)) in variables.iter().flat_map(|it| it.locations.iter().map(move |home| (it, home)))
+        {
             let Some(addresses) = image.map(|image| image.in_memory(range)) else { break };
             let (locations, map) = match home {
                 Home::Register(register) => (vec![registers::location(*register)], &mut names.bound),
-                Home::Memory { base, offset } | Home::Behind { base, offset } => match (frame.based(*base, *offset), base) {
-                    (Some(at), _) => (vec![frame.location(at)], &mut names.bound),
-                    (None, crate::binary::Base::Register(register)) => (vec![registers::location(*register)], &mut names.derived),
-                    (None, _) => continue,
-                },
+                Home::Memory { base, offset } | Home::Behind { base, offset } => {
+                    match (frame.based(*base, *offset), base) {
+                        (Some(at), _) => (vec![frame.location(at)], &mut names.bound),
+                        (None, crate::binary::Base::Register(register)) => {
+                            (vec![registers::location(*register)], &mut names.derived)
+                        }
+                        (None, _) => continue,
+                    }
+                }
                 Home::Computed(used) => (used.iter().map(|&it| registers::location(it)).collect(), &mut names.derived),
             };
             let first = graph.within(&(addresses.start..u64::MAX)).start;
@@ -71,7 +76,8 @@ impl<'a> Names<'a> {
                 _ => Vec::new(),
             };
             // An index that is loaded leads to its own array, so rows of a matrix are looked for last.
-            let (loads, others): (Vec<_>, Vec<_>) = behind.into_iter().filter(|id| !queue.contains(id)).partition(|&id| ssa[id].op == Op::Load);
+            let (loads, others): (Vec<_>, Vec<_>) =
+                behind.into_iter().filter(|id| !queue.contains(id)).partition(|&id| ssa[id].op == Op::Load);
             let place = (next + 1..queue.len()).find(|&index| ssa[queue[index]].op == Op::Load).unwrap_or(queue.len());
             queue.splice(place..place, others);
             queue.extend(loads);

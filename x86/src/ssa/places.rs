@@ -90,16 +90,21 @@ impl Builder<'_> {
         load
     }
 
+    /// The low 32 bits.
+    fn narrowed(&mut self, value: Id) -> Id {
+        let narrow = Op::Extend { bits: 32, signed: false };
+        match self.ssa[value].op {
+            Op::Constant(constant) if constant as u64 >> 32 == 0 => value,
+            op if op == narrow => value,
+            _ => self.make(narrow, [value]),
+        }
+    }
+
     pub fn write_register(&mut self, register: Register, mut value: Id) {
         let Some(location) = registers::location(register) else { return };
-        let narrow = Op::Extend { bits: 32, signed: false };
         match register.size() {
             _ if !register.is_gpr() => {}
-            4 => match self.ssa[value].op {
-                Op::Constant(constant) if constant as u64 >> 32 == 0 => {}
-                op if op == narrow => {}
-                _ => value = self.make(narrow, [value]),
-            },
+            4 => value = self.narrowed(value),
             bytes @ (1 | 2) => {
                 let is_high = (Register::AH..=Register::BH).contains(&register);
                 let old = self.get(location);
@@ -118,6 +123,11 @@ impl Builder<'_> {
             if self.frame.slots[usize::from(slots.start - FIRST_SLOT)].is_outgoing {
                 self.make(Op::Escape, [value]);
             }
+            let is_integer = !(0..instruction.op_count()).any(|it| instruction.op_register(it).is_vector_register());
+            let value = match instruction.memory_size().size() {
+                4 if is_integer => self.narrowed(value),
+                _ => value,
+            };
             for slot in slots.clone() {
                 let part = if slot == slots.start { value } else { self.make(Op::Shuffle, [value]) };
                 self.set(slot, part);
@@ -133,8 +143,10 @@ impl Builder<'_> {
 }
 
 pub(super) fn immediate(instruction: &Instruction, operand: u32) -> Option<i64> {
-    instruction.try_immediate(operand).ok().filter(|_| operand < instruction.op_count()).map(|bits| match instruction.op_kind(operand) {
-        OpKind::Immediate32 => (bits as i32).into(),
-        _ => bits as i64,
+    instruction.try_immediate(operand).ok().filter(|_| operand < instruction.op_count()).map(|bits| {
+        match instruction.op_kind(operand) {
+            OpKind::Immediate32 => (bits as i32).into(),
+            _ => bits as i64,
+        }
     })
 }
