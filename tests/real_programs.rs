@@ -1,1 +1,0 @@
-//! Real programs give their native output and exit status under fold.
