@@ -79,7 +79,7 @@ impl Analysis {
             Event::Records(words) => replay.records(code, words),
             Event::Spawned(thread) => replay.spawn(code, thread),
             Event::Switched(thread) => replay.switch(code, thread),
-            Event::ThreadEnded => replay.unwind(),
+            Event::ThreadEnded => replay.exit(code),
             Event::SignalEntered => replay.enter_signal(),
             Event::SignalReturned => replay.leave_signal(),
             Event::KernelRead(addresses) => replay.unlisted(code, addresses, Effect::Read),
@@ -102,6 +102,9 @@ impl Analysis {
 
     /// `notes` say what the trace does not cover.
     pub fn finish(mut self, command: Vec<String>, ending: Ending, notes: Vec<String>) -> Profile {
+        if matches!(ending, Ending::Exited(_)) {
+            self.replay.exit(&self.code);
+        }
         self.replay.end_threads(&self.code);
         let (reference, instructions) = (self.replay.edges.is_some(), self.replay.instructions);
         self.replay.into_profile(&self.code, fold_profile::Run { command, ending, reference, instructions, notes })

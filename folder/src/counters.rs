@@ -16,6 +16,7 @@ use crate::clock::Levels;
 use crate::code::{Code, FunctionId};
 use crate::evidence::{Hit, Witness, each};
 use crate::facts::{Effect, Purpose, Stores};
+use crate::objects::Name;
 
 pub(crate) struct Counter {
     site: u32,
@@ -39,6 +40,12 @@ impl Replay {
     }
 
     fn step_counter(&mut self, code: &Code, id: u32, addresses: Range<u64>) {
+        // What a callee counts in a variable of its own is state, and no induction variable of its caller's.
+        let site = &self.contexts.sites[id as usize];
+        let is_local = matches!(site.object, Some((Name::Local(..) | Name::Frame(_), _)));
+        if !is_local && self.thread.top.in_loop.is_none() {
+            return;
+        }
         let thread = &mut self.thread;
         let (Some(open), Some(watch)) = (thread.loops.last(), thread.watches.last_mut()) else { return };
         if !open.is_watched {

@@ -9,6 +9,7 @@ use crate::analysis::Replay;
 use crate::cell::{Cell, Hits, Writer};
 use crate::clock::Levels;
 use crate::code::Code;
+use crate::contexts::CallSite;
 use crate::facts::Purpose;
 use crate::objects::Name;
 
@@ -53,6 +54,8 @@ pub(crate) struct Evidence {
     open: u32,
     pub is_serial: bool,
     pub has_early_exit: bool,
+    /// A call in it that did not come back to it.
+    pub left_by: Option<CallSite>,
     pub blockers: Vec<Witness>,
     /// Objects, each with a site that accumulates in it.
     pub reductions: Vec<(Name, u32)>,

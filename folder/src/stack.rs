@@ -95,6 +95,7 @@ impl Replay {
                     self.finish_known(code, known, arguments, words[1]);
                 }
                 self.return_to(code, block.function, words[0]);
+                self.abandon_loops(code, block.facts.in_loop);
             }
             Arrival::Jump => self.stray_into(code, block.function),
         }
@@ -103,6 +104,7 @@ impl Replay {
     fn return_to(&mut self, code: &Code, function: FunctionId, stack_pointer: u64) {
         loop {
             while self.thread.top.stack_pointer < stack_pointer {
+                self.abandon_loops(code, None);
                 self.pop();
             }
             // A jump out of a signal handler passes its barrier. The return to the kernel's trampoline does not.
@@ -186,6 +188,25 @@ impl Replay {
         self.thread.at = frame.caller.0;
         self.thread.outer.truncate(frame.caller.1);
         self.thread.top = self.thread.frames.pop().unwrap_or_default();
+    }
+
+    /// The top frame's last call has come back to the loop `resumed`, or to none, and so ends the others early.
+    #[inline]
+    fn abandon_loops(&mut self, code: &Code, resumed: Option<u32>) {
+        let top = &self.thread.top;
+        let Some((function, call)) = top.call_site().filter(|_| top.in_loop != resumed) else { return };
+        let open = std::iter::successors(top.in_loop, |&index| code[function].facts.loops[index as usize].parent);
+        for index in open.take_while(|&index| !code[function].is_within(resumed, index)) {
+            self.evidence[code[function].loop_ids[index as usize].0 as usize].left_by = Some((function, call));
+        }
+    }
+
+    /// The thread has chosen to end.
+    pub fn exit(&mut self, code: &Code) {
+        while !self.thread.frames.is_empty() {
+            self.abandon_loops(code, None);
+            self.pop();
+        }
     }
 
     pub fn unwind(&mut self) {

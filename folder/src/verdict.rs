@@ -74,6 +74,7 @@ impl<'a> Judge<'a> {
         let mut reductions: Vec<_> = evidence.reductions.iter().filter_map(|&it| self.reduction(it)).collect();
         let mut doubts = evidence.doubts.clone();
         blockers.extend(self.mixed_roles(id));
+        blockers.extend(evidence.left_by.map(|call| self.early_exit(id, call)));
         for finding in findings {
             match finding {
                 Finding::Reduction(reduction) => reductions.push(reduction.clone()),
@@ -117,6 +118,18 @@ impl<'a> Judge<'a> {
                 Witness { kind: DependenceKind::Flow, class: None, object, address: 0, source, sink, distance: None };
             Some(self.blocker(id, &witness))
         })
+    }
+
+    fn early_exit(&self, id: LoopId, (caller, call): CallSite) -> Blocker {
+        let (function, index) = self.code.loops[id.0 as usize];
+        Blocker {
+            variable: String::new(),
+            kind: DependenceKind::Control,
+            class: BlockerClass::EarlyExit,
+            source: self.code[caller].facts.calls[call as usize].place.clone(),
+            sink: self.code[function].facts.loops[index as usize].place.clone(),
+            distance: Some(1),
+        }
     }
 
     fn site(&self, id: u32) -> &'a Site {

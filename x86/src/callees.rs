@@ -114,7 +114,8 @@ impl Surroundings<'_> {
             let is_jump = matches!(flow, FlowControl::UnconditionalBranch | FlowControl::ConditionalBranch);
             let leaves =
                 flow == FlowControl::IndirectBranch || (is_jump && !range.contains(&instruction.near_branch_target()));
-            if leaves || matches!(flow, FlowControl::Call | FlowControl::IndirectCall) {
+            let is_recursive = instruction.near_branch_target() == address;
+            if (leaves || matches!(flow, FlowControl::Call | FlowControl::IndirectCall)) && !is_recursive {
                 let next = if image.role == fold_folder::facts::Role::User {
                     self.target(&instruction, depth + 1)
                 } else {

@@ -12,7 +12,7 @@ use crate::describe::Description;
 use crate::flow::{Frame, Graph};
 use crate::function::{Function, place};
 use crate::image::Image;
-use crate::{Routine, operands, roles, user};
+use crate::{Routine, loops, operands, roles, user};
 
 /// The memory of the traced program.
 pub trait Memory {
@@ -60,7 +60,10 @@ impl Program {
     pub fn routine_at(&mut self, address: u64, memory: &dyn Memory) -> (Routine, facts::Function) {
         let image = self.images.iter().rfind(|image| image.addresses.contains(&address));
         let around = Surroundings { image, memory, cache: &self.callees };
-        let (role, graph) = (role_at(address, around), Graph::discover(address, around));
+        let (role, mut graph) = (role_at(address, around), Graph::discover(address, around));
+        if let Some(image) = image.filter(|_| role == Role::User) {
+            loops::shared::split_shared_headers(&mut graph, image);
+        }
         let info =
             image.filter(|_| role == Role::User).and_then(|image| image.binary.function_info(image.in_file(address)));
         let frame = Frame::new(&graph, info.as_ref().map_or(&[], |info| &info.variables));

@@ -67,6 +67,7 @@ pub(crate) fn filler(instruction: &Instruction) -> Option<Register> {
         Vcvtsi2sd | Vcvtsi2ss | Vcvtusi2sd | Vcvtusi2ss | Vcvtsd2ss | Vcvtss2sd | Vsqrtsd | Vsqrtss | Vrcpss => 1,
         Vrsqrtss | Vroundsd | Vroundss | Vrndscalesd | Vrndscaless | Vrcp14ss | Vrsqrt14ss | Vmovhlps => 1,
         Movlpd | Movlps | Bsf | Bsr => 0,
+        Movsd | Movss if instruction.op1_kind() == OpKind::Memory => 0,
         _ if instruction.is_vsib() => 0,
         _ => return None,
     };

@@ -13,7 +13,7 @@ use crate::loops::regions::{Region, Regions};
 use crate::loops::reroll::{Rerolled, reroll};
 use crate::loops::statements::{Statement, Statements};
 use crate::loops::summary::Summarised;
-use crate::loops::{Scope, pace};
+use crate::loops::{Scope, pace, source};
 use crate::ssa::Id;
 
 /// What makes machine accesses one source access.
@@ -35,9 +35,10 @@ struct Describer<'a> {
 
 /// Without `is_whole`, the function was entered in its middle.
 pub(crate) fn describe(function: &Function, description: &mut Description, summarise: bool, is_whole: bool) {
-    let scopes: Vec<_> = (0..function.forest.loops.len()).map(|index| Scope::new(function, index)).collect();
+    let sources = source::identify(function);
+    let scopes = Scope::all(function, &sources);
     let statements = Statements::new(function);
-    let regions = Regions::new(function, &scopes, &statements);
+    let regions = Regions::new(function, &sources, &scopes, &statements);
     let rerolled = reroll(function, &scopes, &regions, &statements);
     let paces = pace::paces(function, &scopes, &regions, &statements, &rerolled);
     for ((block, pace), region) in description.facts.blocks.iter_mut().zip(paces).zip(&regions.of_node) {
@@ -61,7 +62,8 @@ impl Describer<'_> {
     fn judge(&mut self, scope: &Scope) -> Judged {
         let (region, mut judged) = (self.regions.of_loop[scope.index], Judged::default());
         scope.judge_registers(&self.regions.all[region].source, &mut self.accumulations, &mut judged);
-        scope.judge_exits(&self.regions.all[region].source, &mut judged);
+        scope.judge_exits(&self.regions.all[region], &mut judged);
+        scope.judge_sunk_stores(&self.regions, &self.accumulations, &mut judged);
         // What is steady in an outer loop is so in the inner ones too.
         for &id in &judged.bounds {
             self.bounds.entry(id).or_insert(region);

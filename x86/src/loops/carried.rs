@@ -52,13 +52,20 @@ impl Scope<'_> {
         let copies = ssa.ahead(phi, is_copy);
         let is_looked_at = copies.iter().any(|&id| self.holds(id) && !is_copy(id));
         let survives = self.next_values(phi).any(|next| copies.contains(&next));
-        if !is_looked_at && !survives {
+        // After a loop that tests last, a phi holds what the iteration before the last made.
+        let is_late = self.machine.exits.iter().all(|(from, _)| self.machine.latches.contains(from));
+        if !is_looked_at && !survives && !(is_late && ssa.liveness(phi) == Liveness::Used) {
             return;
         }
-        if let Some(web) = Web::of(self.function, phi, Some(self)).filter(|web| self.is_reduction(web)) {
+        if !is_looked_at && self.is_leftover(phi, source) {
+            return;
+        }
+        let (web, computable) = (Web::of(self.function, phi, Some(self)), self.as_computable(phi, source));
+        let is_counter = |web: &Web| !web.calls.is_empty() && computable.as_ref().is_some_and(Vec::is_empty);
+        if let Some(web) = web.filter(|web| self.is_reduction(web) && !is_counter(web)) {
             return self.reduction(phi, source, &web, accumulations, judged);
         }
-        if let Some(loads) = self.as_computable(phi, source) {
+        if let Some(loads) = computable {
             return judged.bounds.extend(loads);
         }
         if let Some(passed) = self.as_kept(phi) {
@@ -76,6 +83,18 @@ impl Scope<'_> {
             }
         }
         judged.found.push(self.blocker(phi, source, is_looked_at));
+    }
+
+    /// Whether `phi` is no variable, and only happens to be left in a register that might hold the function's result.
+    fn is_leftover(&self, phi: Id, source: &Source) -> bool {
+        let ssa = self.ssa;
+        let is_copy = |id: Id| matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. });
+        let is_in_register = matches!(ssa[phi].op, Op::Phi(location) if location < registers::FIRST_SLOT);
+        let is_unbound =
+            || [phi].into_iter().chain(self.next_values(phi)).all(|id| self.variable(id, source).is_none());
+        self.function.has_variables()
+            && if self.function.is_optimised() { is_unbound() } else { is_in_register }
+            && ssa.ahead(phi, is_copy).into_iter().all(|id| is_copy(id) || ssa[id].op == Op::Return)
     }
 
     fn is_reduction(&self, web: &Web) -> bool {
@@ -120,17 +139,17 @@ impl Scope<'_> {
         }
         let is_compilers = self.function.has_variables() && self.function.is_optimised() && !self.is_users(phi, source);
         if !slice.contains(&phi) {
-            return (is_compilers || self.trails(phi)).then_some(loads);
+            return (loads.is_empty() && (is_compilers || self.trails(phi))).then_some(loads);
         }
         let data = ssa.behind(self.next_values(phi), |id| self.holds(id) && !self.is_header_phi(id));
         let own: Vec<_> = ssa.ahead(phi, |id| data.contains(&id)).into_iter().filter(|id| data.contains(id)).collect();
         let is_sum = |&id: &Id| match ssa[id].op {
             Op::ADD => !ssa[id].args.iter().all(|arg| own.contains(arg)),
             Op::Phi(_) => id == phi || (!self.is_header_phi(id) && ssa[id].args.iter().all(|arg| own.contains(arg))),
-            op => matches!(op, Op::Extend { bits: 32, .. }),
+            op => matches!(op, Op::Extend { .. }),
         };
         let forest = &self.function.forest;
-        let is_inner_exit = |id: Id| forest.loop_of[ssa[id].node] != Some(self.index);
+        let is_inner_exit = |id: Id| !self.is_own(ssa[id].node);
         let decides_itself = ssa
             .ahead(phi, |id| slice.contains(&id))
             .into_iter()
@@ -161,7 +180,7 @@ impl Scope<'_> {
     }
 
     /// The variable from outside the body that holds `id`.
-    fn variable(&self, id: Id, source: &Source) -> Option<&Variable> {
+    pub fn variable(&self, id: Id, source: &Source) -> Option<&Variable> {
         self.function.names.bound(self.ssa.stripped(id)).find(|variable| source.is_outlived_by(variable))
     }
 

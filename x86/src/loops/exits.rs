@@ -8,7 +8,8 @@ use fold_profile::{Blocker, BlockerClass, DependenceKind, Operator};
 
 use super::Scope;
 use super::carried::{Found, Judged};
-use super::source::Source;
+use super::regions::Region;
+use super::source::{self, Source};
 use crate::Exit;
 use crate::flow::Nodes;
 use crate::function::Function;
@@ -16,11 +17,17 @@ use crate::registers::ARGUMENTS;
 use crate::ssa::{Id, Op};
 
 impl Scope<'_> {
-    pub fn judge_exits(&self, source: &Source, judged: &mut Judged) {
+    pub fn judge_exits(&self, region: &Region, judged: &mut Judged) {
+        let source = &region.source;
         for &(from, to) in &self.machine.exits {
+            if self.function.forest.loop_of[from].is_some_and(|inner| self.twins.contains(&inner)) {
+                continue;
+            }
             let is_failure = self.function.graph.nodes[from].callee.is_some() || self.is_dead_end(to);
             match self.counted(from, source) {
                 Some(bounds) => judged.bounds.extend(bounds),
+                // Control goes on in another copy, which has the source's own exits.
+                None if region.nodes.contains(to) && !region.peeled.contains(to) => {}
                 None => {
                     let last = self.function.graph.nodes[from].instructions.clone().last();
                     let place = last.map_or_else(|| source.place(self.function), |last| self.function.place(last));
@@ -44,6 +51,13 @@ impl Scope<'_> {
         }
     }
 
+    /// Whether `id` is a phi through which a twin passes one of this loop's inductions on.
+    fn is_twins_counter(&self, id: Id) -> bool {
+        let is_copy = |id: Id| self.holds(id) && matches!(self.ssa[id].op, Op::Phi(_) | Op::Extend { .. } | Op::ADD);
+        let passes = |&phi: &Id| self.ssa.behind(self.next_values(phi), |id| id != phi && is_copy(id)).contains(&id);
+        !self.twins.is_empty() && matches!(self.ssa[id].op, Op::Phi(_)) && self.inductions.keys().any(passes)
+    }
+
     /// Whether control goes straight from `node` to a function that does not return.
     fn is_dead_end(&self, node: usize) -> bool {
         let Function { graph, forest, .. } = self.function;
@@ -64,7 +78,7 @@ impl Scope<'_> {
         let is_regular = forest.always_runs(self.index, node) || is_latch || is_in_header(branch);
         (is_regular && forest.loop_of[node] == Some(self.index)).then_some(())?;
 
-        let is_counter = |id: Id| self.inductions.contains_key(&id);
+        let is_counter = |id: Id| self.inductions.contains_key(&id) || self.is_twins_counter(id);
         let mut slice = self.slice([branch], is_counter);
         if slice.iter().any(|&id| ssa[id].op == Op::Call) {
             // An iterator at `-O0` is compared by calls, which pass each other temporaries.
@@ -84,6 +98,10 @@ impl Scope<'_> {
                 .into_iter()
                 .any(|id| self.is_header_phi(id) && !self.is_reloaded(id))
         };
+        // gcc may test the final value of an inner counter in place of the own, or leave at an inner loop's guard.
+        let is_in_any_header = ssa[branch].instruction.is_some_and(|it| {
+            source::around(self.function, it).first().is_some_and(|inner| inner.is_header(self.function.frames(it)))
+        });
         let is_truth = |&id: &Id| matches!(ssa[ssa.stripped(id)].op, Op::Condition(_) | Op::Constant(_));
         let is_fine = |&id: &Id| match ssa[id].op {
             Op::Load => self.is_steady(ssa[id].args[0]) || (is_in_header(id) && is_fixed(id)),
@@ -106,19 +124,12 @@ impl Scope<'_> {
             | Op::Branch(_)
             | Op::Phi(_) => true,
             Op::Select(_) | Op::Store => true,
-            _ => {
-                is_fixed(id)
-                    || (is_in_header(branch) && forest.always_runs(self.index, node) && self.is_inner_bound(id))
-            }
+            Op::Result => is_fixed(id),
+            _ => is_fixed(id) || (self.machine.has_children && is_in_any_header),
         };
         slice
             .iter()
             .all(is_fine)
             .then(|| slice.into_iter().filter(|&id| matches!(ssa[id].op, Op::Load | Op::Store | Op::Call)).collect())
-    }
-
-    /// Whether `id` only helps an inner loop to count. gcc may test the final value of its counter in place of the own.
-    fn is_inner_bound(&self, id: Id) -> bool {
-        self.machine.has_children && self.ssa[id].op != Op::Result
     }
 }

@@ -16,7 +16,7 @@ const NEARBY: u64 = 1 << 16;
 
 /// What addresses are offsets from.
 #[derive(Default)]
-struct Bases {
+pub(super) struct Bases {
     values: BTreeSet<Id>,
     constants: Vec<i64>,
 }
@@ -46,7 +46,7 @@ impl Scope<'_> {
         (!made_of.iter().any(is_opaque) && first.meets(&next) && !is_forwarded).then_some(passed)
     }
 
-    fn bases(&self, addresses: impl Iterator<Item = Id>) -> Bases {
+    pub(super) fn bases(&self, addresses: impl Iterator<Item = Id>) -> Bases {
         let (ssa, mut bases) = (self.ssa, Bases::default());
         let is_sum = |id: Id| matches!(ssa[id].op, Op::ADD | Op::Phi(_) | Op::Load);
         for id in ssa.behind(addresses, is_sum) {
@@ -61,7 +61,7 @@ impl Scope<'_> {
 }
 
 impl Bases {
-    fn meets(&self, other: &Bases) -> bool {
+    pub fn meets(&self, other: &Bases) -> bool {
         let is_near = |one: &i64| other.constants.iter().any(|other| one.abs_diff(*other) < NEARBY);
         !self.values.is_disjoint(&other.values) || self.constants.iter().any(is_near)
     }

@@ -13,9 +13,11 @@ pub(crate) mod pace;
 pub(crate) mod regions;
 pub(crate) mod reroll;
 mod scope;
+pub(crate) mod shared;
 pub(crate) mod source;
 pub(crate) mod statements;
 pub(crate) mod summary;
+mod sunk;
 mod web;
 
 pub(crate) use scope::Scope;

@@ -6,6 +6,7 @@ use super::Scope;
 use super::regions::Regions;
 use super::reroll::Rerolled;
 use super::statements::Statements;
+use crate::flow::Nodes;
 use crate::function::Function;
 
 /// How many bits there are to mark statements with. Two that share one only cause an extra iteration.
@@ -41,6 +42,9 @@ pub(crate) fn paces(
         }
     }
     for (index, region) in regions.all.iter().enumerate() {
+        if region.copies.iter().any(|&copy| !scopes[copy].twins.is_empty()) {
+            pace_by_tests(function, regions, index, &mut paces);
+        }
         for node in region.peeled.iter().chain(region.moved.iter()).filter(|&node| regions.of_node[node] == Some(index))
         {
             let works = region.peeled.contains(node);
@@ -54,6 +58,34 @@ pub(crate) fn paces(
         }
     }
     paces
+}
+
+/// Where jumps were threaded, a machine loop may start in the middle of an iteration. The source's test does not.
+fn pace_by_tests(function: &Function, regions: &Regions, index: usize, paces: &mut [Pace]) {
+    let (graph, region) = (function.graph, &regions.all[index]);
+    let is_own = |node: &usize| regions.of_node[*node] == Some(index);
+    let is_test = |&node: &usize| {
+        let leaves = graph.nodes[node].successors.iter().any(|&next| !region.nodes.contains(next));
+        leaves
+            && graph.nodes[node]
+                .instructions
+                .clone()
+                .last()
+                .is_some_and(|it| region.source.is_header(function.frames(it)))
+    };
+    let tests = region.nodes.iter().filter(is_own).filter(is_test);
+    let starts: Vec<_> = tests.flat_map(|test| graph.nodes[test].successors.iter().copied()).filter(is_own).collect();
+    // Each cycle must still pass a start.
+    let avoids_starts = |header: usize| {
+        let may_enter = |node| region.nodes.contains(node) && !starts.contains(&node);
+        Nodes::reached(graph.nodes[header].successors.clone(), |node| &graph.nodes[node].successors, may_enter)
+            .contains(header)
+    };
+    let headers = || region.copies.iter().map(|&copy| function.forest.loops[copy].header);
+    if !headers().any(avoids_starts) {
+        headers().for_each(|header| paces[header].start = Start::Never);
+        starts.iter().for_each(|&node| paces[node] = Pace { start: Start::Always, works: true, ..paces[node] });
+    }
 }
 
 /// In a loop that tests first, the node at which an iteration starts to count.

@@ -7,11 +7,11 @@ use fold_folder::facts::Known;
 use rustc_hash::FxHashSet;
 
 use super::Scope;
-use super::source::{self, Source};
+use super::source::Source;
 use super::statements::{Statement, Statements};
 use crate::flow::Nodes;
 use crate::function::Function;
-use crate::roles;
+use crate::{Exit, roles};
 
 pub(crate) struct Region {
     pub source: Source,
@@ -38,14 +38,14 @@ pub(crate) struct Regions {
 }
 
 impl Regions {
-    pub fn new(function: &Function, scopes: &[Scope], statements: &Statements) -> Regions {
-        let (sources, loops) = (source::identify(function), &function.forest.loops);
+    pub fn new(function: &Function, sources: &[Source], scopes: &[Scope], statements: &Statements) -> Regions {
+        let loops = &function.forest.loops;
         let of_node = vec![None; function.graph.nodes.len()];
         let mut regions =
             Regions { all: Vec::new(), of_loop: vec![usize::MAX; loops.len()], of_node, of_operand: Vec::new() };
         let mut order: Vec<_> = (0..loops.len()).collect();
         order.sort_by_cached_key(|&index| sources.iter().filter(|outer| outer.encloses(&sources[index])).count());
-        order.into_iter().for_each(|index| regions.place_copy(function, &sources, index));
+        order.into_iter().for_each(|index| regions.place_copy(function, sources, index));
         let mut inside = FxHashSet::default();
         for index in (0..regions.all.len()).rev() {
             regions.gather(function, scopes, statements, index, &mut inside);
@@ -116,6 +116,9 @@ impl Regions {
             }
         }
         region.nodes.extend(region.peeled.iter().chain(region.moved.iter()));
+        let calls =
+            region.peeled.iter().chain(region.moved.iter()).filter(|&node| graph.nodes[node].exit == Exit::Call);
+        region.nodes.extend(calls.filter_map(|node| graph.nodes[node].successors.first().copied()));
         let mut joins = Nodes::default();
         joins.extend(
             beside.into_iter().filter(|&node| graph.nodes[node].callee.is_none() && !region.nodes.contains(node)),

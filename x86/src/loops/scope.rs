@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use super::source::Source;
 use crate::flow::{MachineLoop, Nodes};
 use crate::function::Function;
 use crate::ssa::{Id, Linear, Op, Ssa};
+
+/// How many paths through a body are compared.
+const MAX_PATHS: usize = 32;
 
 pub(crate) struct Scope<'a> {
     pub function: &'a Function<'a>,
@@ -15,14 +19,26 @@ pub(crate) struct Scope<'a> {
     pub machine: &'a MachineLoop,
     /// The phis of the header to which each iteration adds the same, with what that is.
     pub inductions: BTreeMap<Id, Linear>,
+    /// Inner machine loops that are copies of the same source loop. They come of threading jumps through its body.
+    pub twins: Vec<usize>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(function: &'a Function<'a>, index: usize) -> Scope<'a> {
-        let (ssa, machine) = (&function.ssa, &function.forest.loops[index]);
-        let mut scope = Scope { function, ssa, index, machine, inductions: BTreeMap::new() };
-        scope.inductions = ssa.phis[machine.header].iter().filter_map(|&phi| Some((phi, scope.step(phi)?))).collect();
-        scope
+    /// One for each machine loop, given the source loop of each.
+    pub fn all(function: &'a Function<'a>, sources: &[Source]) -> Vec<Scope<'a>> {
+        let (ssa, loops, mut scopes) = (&function.ssa, &function.forest.loops, Vec::<Scope>::new());
+        for (index, machine) in loops.iter().enumerate().rev() {
+            let is_twin =
+                |inner: &&Scope| inner.machine.parent == Some(index) && sources[inner.index] == sources[index];
+            let twins: Vec<_> = scopes.iter().filter(is_twin).collect();
+            let indices = twins.iter().flat_map(|twin| twin.twins.iter().chain([&twin.index])).copied().collect();
+            let mut scope = Scope { function, ssa, index, machine, inductions: BTreeMap::new(), twins: indices };
+            let step = |phi| scope.step(phi).or_else(|| scope.step_through(phi, &twins));
+            scope.inductions = ssa.phis[machine.header].iter().filter_map(|&phi| Some((phi, step(phi)?))).collect();
+            scopes.push(scope);
+        }
+        scopes.reverse();
+        scopes
     }
 
     pub fn holds(&self, id: Id) -> bool {
@@ -52,6 +68,37 @@ impl<'a> Scope<'a> {
         let mut steps = self.next_values(phi).map(|next| self.ssa.linear(next).plus(-1, &Linear::of(phi)));
         let step = steps.next()?;
         (steps.all(|other| other == step) && step.terms.keys().all(|&term| self.is_invariant(term))).then_some(step)
+    }
+
+    /// The step of an induction that some iterations advance in one of `twins`.
+    fn step_through(&self, phi: Id, twins: &[&Scope]) -> Option<Linear> {
+        let ssa = self.ssa;
+        let mut pending: Vec<_> = self.next_values(phi).map(|next| (ssa.linear(next), 0)).collect();
+        let (mut totals, mut step) = (Vec::new(), None);
+        while let Some((sum, passed)) = pending.pop().filter(|_| totals.len() < MAX_PATHS) {
+            let is_join = |term: &Id| *term != phi && self.holds(*term) && matches!(ssa[*term].op, Op::Phi(_));
+            let Some(join) = sum.terms.keys().copied().find(is_join) else {
+                totals.push((sum.plus(-1, &Linear::of(phi)), passed));
+                continue;
+            };
+            let twin = twins.iter().find(|twin| twin.is_header_phi(join));
+            let earlier: Vec<_> = match twin {
+                Some(twin) => {
+                    let own = twin.inductions.get(&join)?;
+                    (*step.get_or_insert(own) == own).then(|| twin.first_values(join).collect())?
+                }
+                None => self.function.forest.headed_by(ssa[join].node).is_none().then(|| ssa[join].args.clone())?,
+            };
+            let rest = sum.plus(-1, &Linear::of(join));
+            (!rest.terms.contains_key(&join) && pending.len() < MAX_PATHS).then_some(())?;
+            let passed = passed + i64::from(twin.is_some());
+            pending.extend(earlier.into_iter().map(|arg| (rest.clone().plus(1, &ssa.linear(arg)), passed)));
+        }
+        // The header of a twin may lie at another point of the iteration than this loop's.
+        let step = step.filter(|_| totals.len() < MAX_PATHS)?;
+        let is_whole =
+            |(total, passed): &(Linear, i64)| (1..=1 + passed).any(|it| *total == Linear::default().plus(it, step));
+        totals.iter().all(is_whole).then(|| step.clone())
     }
 
     /// Whether `id` is computed from nothing that the loop loads or changes.
@@ -126,6 +173,11 @@ impl<'a> Scope<'a> {
         };
         let ends = nodes.into_iter().filter_map(|node| self.ssa.ends[node]);
         ends.filter(|&end| matches!(self.ssa[end].op, Op::Branch(_))).collect()
+    }
+
+    /// Whether `node` is in no inner loop other than a twin.
+    pub fn is_own(&self, node: usize) -> bool {
+        self.function.forest.loop_of[node].is_some_and(|index| index == self.index || self.twins.contains(&index))
     }
 
     /// Its nodes that are in no inner loop, in order.

@@ -8,6 +8,7 @@ use fold_profile::Place;
 
 use crate::binary::{Frame, Position, SourceLoop, Variable};
 use crate::function::{Function, place};
+use crate::image::Image;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
@@ -96,10 +97,20 @@ fn holds(text: &SourceLoop, at: (u32, u32)) -> bool {
 
 /// The source loops around an instruction, innermost first, through the functions that it is inlined into.
 pub(crate) fn around(function: &Function, instruction: usize) -> Vec<Source> {
-    let (frames, mut found) = (function.frames(instruction), Vec::new());
+    around_frames(function.image, function.graph.instructions[instruction].ip(), function.frames(instruction))
+}
+
+/// The innermost source loop around the instruction at `address`, if that is in its header.
+pub(crate) fn headed_at(image: &Image, address: u64) -> Option<Source> {
+    let frames = image.frames(address);
+    around_frames(Some(image), address, &frames).into_iter().next().filter(|source| source.is_header(&frames))
+}
+
+fn around_frames(image: Option<&Image>, address: u64, frames: &[Frame]) -> Vec<Source> {
+    let mut found = Vec::new();
     for (depth, frame) in frames.iter().enumerate().rev() {
         let Position { file, line, column } = &frame.position;
-        let Some(texts) = function.image.and_then(|image| image.binary.source_loops(file)) else { continue };
+        let Some(texts) = image.and_then(|image| image.binary.source_loops(file)) else { continue };
         let last_before = texts.partition_point(|text| text.start.0 <= *line).checked_sub(1);
         let same_line = (0..=last_before.unwrap_or(0))
             .rev()
@@ -110,7 +121,6 @@ pub(crate) fn around(function: &Function, instruction: usize) -> Vec<Source> {
             if holds(text, (*line, *column)) {
                 let mut frames = frames[..=depth].to_vec();
                 frames[depth].position = Position { file: file.clone(), line: text.start.0, column: text.start.1 };
-                let address = function.graph.instructions[instruction].ip();
                 found.push(Source { frames, text: Some(text.clone()), last_line: 0, address, is_guess: false });
             }
         }
@@ -126,19 +136,25 @@ pub(crate) fn identify(function: &Function) -> Vec<Source> {
     for (index, machine) in loops.iter().enumerate() {
         let outer: Vec<_> = function.forest.outwards(machine.parent).map(|index| &found[index]).collect();
         let is_free = |source: &Source| outer.iter().all(|outer| *outer != source && !source.encloses(outer));
-        let source = witnessed[index].iter().find(|source| is_free(source)).cloned().or_else(|| {
-            let mut free = by_body(function, index);
-            free.retain(is_free);
-            // Inner machine loops have first call on their own.
-            let inner = (index + 1..loops.len()).filter(|&other| machine.nodes.contains(loops[other].header));
-            let taken: Vec<_> = inner.filter_map(|other| witnessed[other].first()).collect();
-            if free.iter().any(|source| !taken.contains(&source)) {
-                free.retain(|source| !taken.contains(&source));
-            }
-            let has_copy = |source: &&Source| witnessed.iter().any(|other| other.first() == Some(source));
-            let guess = || Some(Source { is_guess: free.len() > 1, ..free.last()?.clone() });
-            free.iter().find(has_copy).cloned().or_else(guess)
-        });
+        // gcc may give an outer loop's branch the line of an inner loop, whose own test then leaves only that.
+        let is_inners = |source: &Source| {
+            let mut inner = (index + 1..loops.len()).filter(|&other| loops[other].parent == Some(index));
+            inner.any(|other| witnessed[other].first() == Some(source) && ends_within(function, other, source))
+        };
+        let source =
+            witnessed[index].iter().find(|source| is_free(source) && !is_inners(source)).cloned().or_else(|| {
+                let mut free = by_body(function, index);
+                free.retain(is_free);
+                // Inner machine loops have first call on their own.
+                let inner = (index + 1..loops.len()).filter(|&other| machine.nodes.contains(loops[other].header));
+                let taken: Vec<_> = inner.filter_map(|other| witnessed[other].first()).collect();
+                if free.iter().any(|source| !taken.contains(&source)) {
+                    free.retain(|source| !taken.contains(&source));
+                }
+                let has_copy = |source: &&Source| witnessed.iter().any(|other| other.first() == Some(source));
+                let guess = || Some(Source { is_guess: free.len() > 1, ..free.last()?.clone() });
+                free.iter().find(has_copy).cloned().or_else(guess)
+            });
         let again = || witnessed[index].iter().find(|source| outer.first() == Some(source)).cloned();
         let source = source.or_else(again).unwrap_or_else(|| unwritten(function, index));
         found.push(Source { address: function.graph.nodes[machine.header].address, ..source });
@@ -154,6 +170,16 @@ fn branches(function: &Function, index: usize) -> Vec<usize> {
         .filter(|&node| function.forest.loop_of[node] == Some(index) && function.graph.nodes[node].callee.is_none());
     let is_branch = |&last: &usize| function.graph.instructions[last].flow_control() != iced_x86::FlowControl::Next;
     own.filter_map(|node| function.graph.nodes[node].instructions.clone().last()).filter(is_branch).collect()
+}
+
+/// Whether the tests that `source` has in the header lead out of a machine loop, but not out of the one around it.
+fn ends_within(function: &Function, index: usize, source: &Source) -> bool {
+    let (loops, graph) = (&function.forest.loops, function.graph);
+    let is_test = |from: usize| {
+        graph.nodes[from].instructions.clone().last().is_some_and(|it| source.is_header(function.frames(it)))
+    };
+    let mut tests = loops[index].exits.iter().filter(|&&(from, _)| is_test(from));
+    tests.all(|&(_, to)| loops[index].parent.is_some_and(|parent| loops[parent].nodes.contains(to)))
 }
 
 /// The instructions whose lines are the most reliable.

@@ -70,7 +70,7 @@ impl Ssa {
             }
         }
         builder.join();
-        builder.ssa.prune();
+        builder.ssa.prune(&forest.rank);
         builder.ssa
     }
 }

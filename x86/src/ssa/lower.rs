@@ -45,7 +45,7 @@ impl Builder<'_> {
                 };
                 let x87 = (self.pointers().x87 > 0).then_some(&X87);
                 let results: Vec<_> = results.iter().chain(x87).map(|&location| self.get(location)).collect();
-                self.make(Op::Escape, results);
+                self.make(if self.returns == Returns::Other { Op::Return } else { Op::Escape }, results);
             }
             _ if instruction.mnemonic() == Mnemonic::Syscall => {
                 let arguments = [RAX, 7, 6, RDX].map(|location| self.get(location));
@@ -67,10 +67,7 @@ impl Builder<'_> {
             self.make(Op::Arithmetic { operator, is_float: true }, both)
         });
         let unused = self.make(Op::Undefined, []);
-        // Before a variadic call, `al` is set to the number of vector arguments.
-        let last_set = self.instruction.and_then(|index| index.checked_sub(1));
-        let count =
-            self.peek(RAX).filter(|&id| self.ssa[id].instruction == last_set).and_then(|id| self.ssa.constant(id));
+        let count = self.vector_arguments();
         let is_passed = |location: Location| {
             let is_counted = location < XMM0 || count.is_none_or(|count| count as u64 > u64::from(location - XMM0));
             callee.reads >> location & 1 == 1 && is_counted && operator.is_none()
@@ -86,6 +83,14 @@ impl Builder<'_> {
             self.set(location, result);
         }
         self.set(MEMORY, call);
+    }
+
+    /// Before a variadic call, `eax` is set to the number of vector arguments, and to no other end.
+    fn vector_arguments(&mut self) -> Option<i64> {
+        let count = self.peek(RAX)?;
+        let later = &self.graph.instructions[self.ssa[count].instruction? + 1..=self.instruction?];
+        let is_read = later.iter().any(|later| registers::used(later, self.factory.info(later)).0 >> RAX & 1 == 1);
+        self.ssa.constant(count).filter(|_| !is_read && self.ssa[count].node == self.node)
     }
 
     fn lower_integer(&mut self, instruction: &Instruction) -> bool {

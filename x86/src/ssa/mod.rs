@@ -76,6 +76,8 @@ pub(crate) enum Op {
     Result,
     /// Its arguments leave the function's sight.
     Escape,
+    /// A return of unknown type, with all the registers that may hold the result.
+    Return,
     Other,
 }
 
@@ -84,7 +86,7 @@ impl Op {
     pub const MULTIPLY: Op = Op::Arithmetic { operator: Operator::Multiply, is_float: false };
 
     fn has_effect(self) -> bool {
-        matches!(self, Op::Store | Op::Branch(_) | Op::Call | Op::Escape)
+        matches!(self, Op::Store | Op::Branch(_) | Op::Call | Op::Escape | Op::Return)
     }
 }
 

@@ -1,12 +1,17 @@
 //! Removes the values that nothing needs, and the phis that choose nothing.
 
+use rustc_hash::FxHashMap;
+
 use super::{Id, Liveness, Op, Ssa};
 use crate::registers::MEMORY;
 
 const ALL_BITS: u8 = 64;
+/// If the phis have not settled after this many rounds, they all stay.
+const MAX_ROUNDS: usize = 24;
 
 impl Ssa {
-    pub(super) fn prune(&mut self) {
+    /// `rank` has each node's position in reverse postorder.
+    pub(super) fn prune(&mut self, rank: &[usize]) {
         let demands = self.demands();
         let mut aliases: Vec<_> = (0..self.values.len() as u32).map(Id).collect();
         for (index, value) in self.values.iter_mut().enumerate() {
@@ -22,6 +27,7 @@ impl Ssa {
             }
         }
         while self.remove_trivial_phis(&mut aliases) {}
+        self.merge_equal_phis(&mut aliases, rank);
         let args = self.values.iter_mut().flat_map(|value| &mut value.args);
         let held = self.at_start.iter_mut().flatten().map(|(_, id)| id);
         for id in args.chain(held).chain(self.contents.iter_mut().flatten().map(|(_, id)| id)) {
@@ -92,6 +98,48 @@ impl Ssa {
             }
         }
         has_changed
+    }
+
+    /// A value that is kept in two places makes cycles of phis that each look like a choice. So assume that a phi equals
+    /// its first argument, or an earlier phi with the same arguments, until a round over all of them says otherwise.
+    fn merge_equal_phis(&self, aliases: &mut [Id], rank: &[usize]) {
+        let all = (0..self.values.len() as u32).map(Id);
+        let mut phis: Vec<_> =
+            all.filter(|&id| matches!(self[id].op, Op::Phi(_)) && aliases[id.0 as usize] == id).collect();
+        phis.sort_by_key(|&phi| rank[self[phi].node]);
+        let mut assumed: FxHashMap<Id, Option<Id>> = phis.iter().map(|&phi| (phi, None)).collect();
+        for _ in 0..MAX_ROUNDS {
+            let (mut has_changed, mut known) = (false, FxHashMap::default());
+            for &phi in &phis {
+                let mut value = |mut id: Id| loop {
+                    id = resolve(aliases, id);
+                    match assumed.get(&id) {
+                        Some(&equal) => break equal,
+                        None if self[id].op == (Op::Extend { bits: 32, signed: false }) => id = self[id].args[0],
+                        None => break Some(id),
+                    }
+                };
+                let args: Vec<_> = self[phi].args.iter().map(|&arg| value(arg)).collect();
+                let first = args.iter().flatten().next().copied();
+                let equal = match args.iter().flatten().all(|&arg| Some(arg) == first) {
+                    true => first,
+                    false => Some(*known.entry((self[phi].node, args)).or_insert(phi)),
+                };
+                has_changed |= assumed.insert(phi, equal) != Some(equal);
+            }
+            if !has_changed {
+                for &phi in &phis {
+                    // The argument itself still has the change of width that the comparison passed over.
+                    let first = self[phi].args.iter().map(|&arg| resolve(aliases, arg)).find(|&arg| {
+                        rank[self[arg].node] < rank[self[phi].node] && matches!(self[arg].op, Op::Extend { .. })
+                    });
+                    let equal = assumed[&phi].unwrap_or(phi);
+                    let keeps_width = first.filter(|&first| resolve(aliases, self[first].args[0]) == equal);
+                    aliases[phi.0 as usize] = keeps_width.filter(|_| equal != phi).unwrap_or(equal);
+                }
+                return;
+            }
+        }
     }
 
     fn find_users(&mut self) {
