@@ -16,6 +16,10 @@ use clap::Parser;
 
 use crate::arguments::{Arguments, Command};
 
+/// It asks for huge pages, without which the shadow memory spends its time on address translation.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let words: Vec<OsString> = env::args_os().collect();
     let is_ours = words.get(1).map_or_else(|| io::stdin().is_terminal(), |first| arguments::is_ours(first));

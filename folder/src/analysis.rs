@@ -8,15 +8,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::cell::Cell;
 use crate::code::{Code, FunctionId, LoadedBlock};
 use crate::contexts::{CallSite, Contexts};
+use crate::deferred::Deferred;
 use crate::edges::Edges;
 use crate::event::{Channel, Event};
 use crate::evidence::Evidence;
 use crate::facts::{Arrival, Effect, Start};
 use crate::objects::Objects;
 use crate::private::Stales;
-use crate::shadow::Shadow;
+use crate::shadow::{Shadow, prefetch};
 use crate::summary::Scratch;
 use crate::threads::{Thread, Threads};
+
+/// How many words before its record the cell of an address is fetched.
+const LOOKAHEAD: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -44,6 +48,7 @@ pub(crate) struct Replay {
     /// For each source loop.
     pub evidence: Vec<Evidence>,
     pub stales: Stales,
+    pub deferred: Deferred,
     pub edges: Option<Edges>,
     /// For each block.
     pub has_run: Vec<bool>,
@@ -117,6 +122,12 @@ impl Replay {
             let block = &code.blocks[id as usize];
             let (record, rest) = rest.split_at(block.facts.words as usize);
             self.has_run[id as usize] = true;
+            if !self.is_unobserved() {
+                // Most words are addresses, and the others do no harm.
+                let ahead = words.get(LOOKAHEAD..=LOOKAHEAD + record.len()).unwrap_or_default();
+                ahead.iter().for_each(|&word| self.shadow.prefetch(word));
+            }
+            prefetch(words.as_ptr().wrapping_add(8 * LOOKAHEAD));
             self.record(code, block, record);
             words = rest;
         }
@@ -152,6 +163,9 @@ impl Replay {
     pub fn forget(&mut self, addresses: Range<u64>) {
         if let Some(edges) = &mut self.edges {
             edges.forget(&addresses);
+        }
+        if self.deferred.may_hold(addresses.start, addresses.end.saturating_sub(addresses.start)) {
+            self.replay_deferred(addresses.clone());
         }
         self.shadow.clear(addresses);
     }

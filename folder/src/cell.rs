@@ -93,11 +93,35 @@ impl Cell {
         self.kind().0 > Visit::READ.0
     }
 
+    /// Whether no verdict can hang on its history.
     #[inline]
+    pub fn is_forgettable(self, horizon: Stamp) -> bool {
+        self.touched() < horizon && self.writer().stale().is_none()
+    }
+
+    /// Whether a read could find nothing here, in any loop that has started since `horizon`.
+    pub fn is_only_read(self, horizon: Stamp) -> bool {
+        self.is_forgettable(horizon)
+            || (self.written() < horizon && self.kind() == Visit::READ && self.writer().stale().is_none())
+    }
+
+    /// Adds the reads of `other` to a cell that is only read.
+    pub fn merge_reads(&mut self, other: Cell, clock: &Clock) {
+        let (own, theirs) = (clock.age(self.touched()), clock.age(other.touched()));
+        let earlier = if self.touched() < other.touched() { own } else { theirs };
+        let marks = self.marks() & own.inside | other.marks() & theirs.inside | earlier.carrier;
+        self.set_visit(self.touched().max(other.touched()), marks, Visit::READ);
+    }
+
+    #[inline(always)]
     pub fn visit(&mut self, kind: Visit, clock: &Clock) -> Hits {
+        if self.is_forgettable(clock.horizon) {
+            self.set_visit(clock.now, 0, kind);
+            return Hits::default();
+        }
         let mut hits = Hits { is_stale: self.writer().stale().is_some(), ..Hits::default() };
         if self.kind() != kind && self.kind() != Visit::NONE {
-            self.end_visits(clock, &mut hits);
+            hits.flow = self.end_visits(clock);
         }
         let (write, touch) = (clock.age(self.written()), clock.age(self.touched()));
         hits.flow |= write.carrier;
@@ -109,8 +133,12 @@ impl Cell {
         hits
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, writer: Writer, clock: &Clock) -> Hits {
+        if self.touched() < clock.horizon {
+            *self = Cell { write: clock.now | u64::from(writer.0) << STAMP_BITS, visit: clock.now };
+            return Hits::default();
+        }
         let (write, touch) = (clock.age(self.written()), clock.age(self.touched()));
         let marks = self.marks() & touch.inside;
         let anti = (marks | touch.carrier) & !write.inside | marks & write.carrier;
@@ -119,13 +147,14 @@ impl Cell {
         Hits { anti, output: write.carrier & !anti, ..Hits::default() }
     }
 
-    #[cold]
-    fn end_visits(&mut self, clock: &Clock, hits: &mut Hits) {
+    /// Gives the levels that carry a flow from the visits or the write before them.
+    fn end_visits(&mut self, clock: &Clock) -> Levels {
         let (write, touch) = (clock.age(self.written()), clock.age(self.touched()));
         let marks = self.marks() & touch.inside;
-        hits.flow = marks & !write.inside | write.carrier;
+
         self.write = self.touched() | u64::from(Writer::VISITS.0) << STAMP_BITS;
         self.set_visit(self.touched(), Cell::marks_after_write(marks, write, touch), Visit::NONE);
+        marks & !write.inside | write.carrier
     }
 
     #[inline]
@@ -159,6 +188,7 @@ mod tests {
         let (mut cell, mut clock, mut found) = (Cell::default(), Clock::default(), Vec::new());
         for letter in script.chars() {
             let mut hits = Hits::default();
+            clock.look_past(0);
             match letter {
                 '(' => clock.open(),
                 ')' => clock.close(),

@@ -53,11 +53,19 @@ pub(crate) struct Clock {
     pub now: Stamp,
     /// The last stamp given out.
     pub latest: Stamp,
+    /// What happened before this can change no verdict: the loops that were open then are closed or known to be serial.
+    pub horizon: Stamp,
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Clock { levels: [Level { start: 0, iteration: 0, span: OPEN_ENDED }; 32], depth: 0, now: 1, latest: 1 }
+        Clock {
+            levels: [Level { start: 0, iteration: 0, span: OPEN_ENDED }; 32],
+            depth: 0,
+            now: 1,
+            latest: 1,
+            horizon: LAST_STAMP,
+        }
     }
 }
 
@@ -120,6 +128,13 @@ impl Clock {
         self.levels.copy_within(1 + borrowed..=self.depth, 1 + shared);
         self.levels[1..=shared].copy_from_slice(&other.levels[1..=shared]);
         self.depth = self.depth - borrowed + shared;
+    }
+
+    /// Moves the horizon to the start of the outermost level that is not in `settled`.
+    #[inline]
+    pub fn look_past(&mut self, settled: Levels) {
+        let first = settled.trailing_ones() as usize;
+        self.horizon = if first < self.depth { self.levels[(first + 1) % 32].start } else { LAST_STAMP };
     }
 
     pub fn has_run_out(&self) -> bool {

@@ -54,6 +54,7 @@ impl Replay {
 
     fn free(&mut self, code: &Code, address: u64) {
         let Some(addresses) = self.objects.remove(address) else { return };
+        self.replay_deferred(addresses.clone());
         // Another iteration that has used the block must come before its end.
         let (clock, mut carriers, mut last) = (&self.thread.clock, 0, Default::default());
         if clock.depth > 0 && !self.thread.top.is_muted {

@@ -5,14 +5,13 @@
 //! open loop carries (`evidence`, `private`, `counters`). Memory follows the program's footprint and the size of its
 //! code, not the length of the trace. The crate knows nothing of x86, files or processes.
 
-#![forbid(unsafe_code)]
-
 mod analysis;
 mod cell;
 mod clock;
 mod code;
 mod contexts;
 mod counters;
+mod deferred;
 mod edges;
 pub mod event;
 mod evidence;

@@ -15,6 +15,8 @@ use crate::stack::Position;
 
 /// With this many levels in use, a loop that is known to be serial gets none.
 const CROWDED: usize = 8;
+/// A serial loop is searched for more blockers until it has had this many iterations.
+const WITNESS_ITERATIONS: u64 = 4;
 /// The mark of an iteration that a machine loop began. Those between it and the statements' are for inner loops.
 const MACHINE_LOOP: u64 = 1 << 63;
 
@@ -86,6 +88,9 @@ impl Replay {
             thread.serial = thread.serial & ((1 << depth) - 1) | u32::from(evidence.is_serial) << depth;
             thread.watches.push(watch);
             thread.clock.open();
+            let is_settled = evidence.is_serial && evidence.iterations > WITNESS_ITERATIONS;
+            thread.settled = thread.settled & ((1 << depth) - 1) | u32::from(is_settled) << depth;
+            thread.clock.look_past(thread.settled);
         } else {
             evidence.doubt(Doubt::Budget);
         }
@@ -136,10 +141,11 @@ impl Replay {
             self.evidence[open.id.0 as usize].doubt(Doubt::Budget);
         }
         self.thread.clock.close();
+        self.thread.clock.look_past(self.thread.settled);
         self.thread.path = watch.path_around;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pace(&mut self, pace: Pace) {
         let Some(open) = self.thread.loops.last_mut() else { return };
         let starts = match pace.start {
@@ -154,7 +160,13 @@ impl Replay {
             open.marks = if pace.start == Start::Peeled { 0 } else { MACHINE_LOOP };
             self.thread.at.inner = open.first;
             if open.is_watched {
-                open.stamp = self.thread.clock.advance(open.width);
+                let clock = &mut self.thread.clock;
+                open.stamp = clock.advance(open.width);
+                let ripe = (self.thread.serial & !self.thread.settled) >> (clock.depth - 1) & 1;
+                if ripe != 0 && open.first as u64 >= WITNESS_ITERATIONS {
+                    self.thread.settled |= 1 << (clock.depth - 1);
+                    clock.look_past(self.thread.settled);
+                }
             }
         }
         open.marks |= pace.marks;

@@ -54,6 +54,11 @@ impl Stales {
         std::iter::successors(note(writer), move |stale| note(stale.writer))
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.notes.is_empty()
+    }
+
     pub fn site_of(&self, writer: Writer) -> u32 {
         self.chain(writer).last().map_or(writer, |stale| stale.writer).0
     }

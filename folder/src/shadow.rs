@@ -9,6 +9,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::cell::Cell;
+use crate::clock::Stamp;
 
 const CHUNK_BITS: u32 = 13;
 const CHUNK_BYTES: u32 = 1 << CHUNK_BITS;
@@ -37,6 +38,8 @@ struct Chunk {
 }
 
 pub(crate) struct Shadow {
+    /// A chunk that gets too many segments may forget what happened before this.
+    pub horizon: Stamp,
     chunks: Vec<Chunk>,
     by_number: FxHashMap<u64, u32>,
     /// A direct-mapped cache of `by_number`.
@@ -45,19 +48,35 @@ pub(crate) struct Shadow {
 
 impl Default for Shadow {
     fn default() -> Self {
-        Shadow { chunks: Vec::new(), by_number: FxHashMap::default(), recent: Box::new([(u64::MAX, 0); RECENT]) }
+        Shadow {
+            horizon: 0,
+            chunks: Vec::new(),
+            by_number: FxHashMap::default(),
+            recent: Box::new([(u64::MAX, 0); RECENT]),
+        }
     }
 }
 
 impl Shadow {
-    /// The cell of exactly these bytes, if it is quick to find.
-    #[inline]
-    pub fn cell(&mut self, address: u64, bytes: u64) -> Option<&mut Cell> {
+    /// The cells of exactly these bytes, if they are quick to find.
+    #[inline(always)]
+    pub fn cells(&mut self, address: u64, bytes: u64) -> Option<&mut [Cell]> {
         let number = address >> CHUNK_BITS;
         let (known, index) = self.recent[number as usize % RECENT];
         let chunk = self.chunks.get_mut(index as usize).filter(|_| known == number)?;
-        let fits = bytes == 1 << chunk.shift && address & (bytes - 1) == 0;
-        chunk.cells.get_mut((address as u32 % CHUNK_BYTES) as usize >> chunk.shift).filter(|_| fits)
+        let fits = (address | bytes).trailing_zeros() >= chunk.shift && bytes < LONG_RUN.into();
+        let start = (address % u64::from(CHUNK_BYTES)) as usize;
+        chunk.cells.get_mut(start >> chunk.shift..start.wrapping_add(bytes as usize) >> chunk.shift).filter(|_| fits)
+    }
+
+    /// Starts to fetch the cell of `address` into the cache. Any number may be passed.
+    #[inline(always)]
+    pub fn prefetch(&self, address: u64) {
+        let number = address >> CHUNK_BITS;
+        let (known, index) = self.recent[number as usize % RECENT];
+        if let Some(chunk) = self.chunks.get(index as usize).filter(|_| known == number) {
+            prefetch(chunk.cells.as_ptr().wrapping_add((address as u32 % CHUNK_BYTES) as usize >> chunk.shift));
+        }
     }
 
     /// Applies `change` to the cells of `addresses`. It gets each stretch of equal cells once.
@@ -69,7 +88,8 @@ impl Shadow {
             let (base, part) = part_in(number, &addresses);
             next = base + u64::from(part.end);
             let mut change = |cell: &mut Cell, from, to| change(cell, base + u64::from(from)..base + u64::from(to));
-            self.chunk(number).update(part, &mut change);
+            let horizon = self.horizon;
+            self.chunk(number).update(part, horizon, &mut change);
         }
     }
 
@@ -86,7 +106,7 @@ impl Shadow {
         let mut steps = 0;
         self.each_known(&addresses, |chunk, _, part| {
             steps += if chunk.cells.is_empty() { 4 } else { 1 + (part.len() as u64 >> chunk.shift) };
-            chunk.update(part, &mut |cell, _, _| change(cell));
+            chunk.update(part, 0, &mut |cell, _, _| change(cell));
         });
         steps
     }
@@ -122,11 +142,25 @@ impl Shadow {
     }
 }
 
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn prefetch<T>(pointer: *const T) {
+    // SAFETY: a prefetch is a hint that reads nothing and cannot fault, and every x86-64 processor has it.
+    unsafe { std::arch::x86_64::_mm_prefetch(pointer.cast(), std::arch::x86_64::_MM_HINT_T0) }
+}
+
 /// The address of a chunk, and the offsets in it that `addresses` covers.
 #[inline]
 fn part_in(number: u64, addresses: &Range<u64>) -> (u64, Range<u32>) {
     let base = number << CHUNK_BITS;
     (base, addresses.start.saturating_sub(base) as u32..(addresses.end - base).min(CHUNK_BYTES.into()) as u32)
+}
+
+#[inline]
+fn forget(cell: &mut Cell, horizon: Stamp) {
+    if cell.is_forgettable(horizon) {
+        *cell = Cell::default();
+    }
 }
 
 impl Chunk {
@@ -136,17 +170,20 @@ impl Chunk {
 
     fn clear(&mut self, part: Range<u32>) {
         if self.cells.is_empty() || (part.start | part.end).trailing_zeros() < self.shift {
-            self.update(part, &mut |cell, _, _| *cell = Cell::default());
+            self.update(part, 0, &mut |cell, _, _| *cell = Cell::default());
         } else {
             self.cells[part.start as usize >> self.shift..part.end as usize >> self.shift].fill(Cell::default());
         }
     }
 
     #[inline]
-    fn update(&mut self, part: Range<u32>, change: &mut impl FnMut(&mut Cell, u32, u32)) {
+    fn update(&mut self, part: Range<u32>, horizon: Stamp, change: &mut impl FnMut(&mut Cell, u32, u32)) {
         let is_long = part.end - part.start >= LONG_RUN;
         if self.cells.is_empty() {
             self.pressure = if is_long { self.pressure.saturating_sub(PATIENCE / 2) } else { self.pressure + 1 };
+            if self.segments.len() >= MAX_SEGMENTS / 2 {
+                self.segments.iter_mut().for_each(|segment| forget(&mut segment.cell, horizon));
+            }
             if self.pressure < PATIENCE && self.segments.len() < MAX_SEGMENTS {
                 return self.update_segments(part, change);
             }
@@ -167,7 +204,7 @@ impl Chunk {
         if is_long {
             self.pressure += part.end - part.start;
             if self.pressure >= 4 * CHUNK_BYTES {
-                self.gather();
+                self.gather(horizon);
             }
         }
     }
@@ -212,8 +249,9 @@ impl Chunk {
 
     /// From cells to segments, if they would be few.
     #[cold]
-    fn gather(&mut self) {
+    fn gather(&mut self, horizon: Stamp) {
         self.pressure = 0;
+        self.cells.iter_mut().for_each(|cell| forget(cell, horizon));
         let stretches = || self.cells.chunk_by(|one, next| one == next);
         if stretches().nth(MAX_SEGMENTS / 2).is_none() {
             let mut end = 0;
@@ -256,9 +294,9 @@ mod tests {
                 covered += part.end - part.start;
                 cell.set_writer(Writer(step));
             };
-            match shadow.cell(range.start, range.end - range.start) {
-                Some(cell) => change(cell, range.clone()),
-                None => shadow.update(range.clone(), change),
+            match shadow.cells(range.start, range.end - range.start) {
+                Some([cell]) => change(cell, range.clone()),
+                _ => shadow.update(range.clone(), change),
             }
             assert_eq!(covered, range.end - range.start);
             if writer == 0 {

@@ -11,6 +11,7 @@
 use crate::analysis::Replay;
 use crate::clock::Stamp;
 use crate::code::{Code, LoadedBlock};
+use crate::deferred::Column;
 use crate::evidence::Hit;
 use crate::facts::{Effect, Formula, Step, Summary};
 
@@ -268,7 +269,11 @@ impl Replay {
     fn shade_run(&mut self, code: &Code, run: &Run, count: i64) {
         if run.line.slope.abs() <= run.bytes {
             let (start, end) = run.extent(count);
-            return self.shade(code, run.site, run.effect, start as u64, end.wrapping_sub(start) as u64);
+            return self.shade_element(code, run.site, run.effect, start as u64, end.wrapping_sub(start) as u64);
+        }
+        let column = Column { first: run.line.first as u64, stride: run.line.slope, count, bytes: run.bytes as u64 };
+        if run.effect == Effect::Read && self.defer(code, column) {
+            return;
         }
         for iteration in 0..count {
             self.shade_element(code, run.site, run.effect, run.line.at(iteration) as u64, run.bytes as u64);

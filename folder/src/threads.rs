@@ -27,6 +27,8 @@ pub(crate) struct Thread {
     pub watches: Vec<Watch>,
     /// The levels whose loops are known to be serial.
     pub serial: Levels,
+    /// Those of them that have run long enough to give their witnesses.
+    pub settled: Levels,
     /// Tells apart the lists of loops that the levels can stand for.
     pub path: u64,
     spawner: Option<usize>,
@@ -46,9 +48,16 @@ impl Default for Threads {
     }
 }
 
+impl Threads {
+    pub fn is_single(&self) -> bool {
+        self.parked.len() == 1
+    }
+}
+
 impl Replay {
     pub fn spawn(&mut self, code: &Code, id: ThreadId) {
         self.io(code, Channel::System);
+        self.replay_deferred(0..u64::MAX);
         if self.thread.spawner.is_some() {
             // Loops are lent only one generation down.
             self.thread.watches[..self.thread.borrowed]
@@ -84,6 +93,8 @@ impl Replay {
         }
         (thread.clock.now, thread.clock.latest) = (latest, latest);
         thread.path = thread.watches.iter().fold(0, |path, watch| watch.extend_path(path));
+        thread.settled = 0;
+        thread.clock.look_past(0);
         self.find_serial_levels();
     }
 

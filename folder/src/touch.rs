@@ -6,7 +6,7 @@ use fold_profile::{BlockerClass, DependenceKind, Doubt};
 
 use crate::analysis::Replay;
 use crate::cell::{Cell, Hits, Visit, Writer};
-use crate::clock::Clock;
+use crate::clock::{Clock, LAST_STAMP};
 use crate::code::{Code, LoadedBlock, LoadedStep};
 use crate::contexts::Site;
 use crate::event::Channel;
@@ -23,7 +23,7 @@ pub(crate) fn unlisted_slot(effect: Effect) -> u32 {
     u32::from(effect != Effect::Read)
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn apply(cell: &mut Cell, effect: Effect, site: u32, clock: &Clock) -> Hits {
     match effect {
         Effect::Read => cell.visit(Visit::READ, clock),
@@ -43,7 +43,7 @@ impl Site {
 }
 
 impl Replay {
-    #[inline]
+    #[inline(always)]
     pub fn steps(&mut self, code: &Code, block: &LoadedBlock, words: &[u64]) {
         for step in &block.steps {
             match &step.step {
@@ -183,19 +183,46 @@ impl Replay {
         }
     }
 
-    /// As [`Replay::shade`], and quicker where the bytes have a cell of their own.
+    /// As [`Replay::shade`], and quicker for a few bytes that have cells of their own.
     #[inline(always)]
     pub fn shade_element(&mut self, code: &Code, id: u32, effect: Effect, address: u64, bytes: u64) {
-        let (thread, site) = (&self.thread, &self.contexts.sites[id as usize]);
-        match self.shadow.cell(address, bytes) {
-            Some(cell) if !self.objects.has_shared => {
-                let before = *cell;
-                let hits = apply(cell, effect, id, &thread.clock);
-                if site.learns_from(hits, thread.path, thread.serial) {
-                    self.report(code, id, Hit { hits, before, addresses: address..address + bytes });
-                }
+        let thread = &self.thread;
+        if self.is_unobserved() {
+            return;
+        }
+        let is_plain = !self.objects.has_shared && (effect == Effect::Read || !self.deferred.may_hold(address, bytes));
+        let Some(cells) = self.shadow.cells(address, bytes).filter(|_| is_plain) else {
+            return self.shade(code, id, effect, address, bytes);
+        };
+        let (site, count) = (&self.contexts.sites[id as usize], cells.len() as u64);
+        for (index, cell) in (0..).zip(cells) {
+            let before = *cell;
+            let hits = apply(cell, effect, id, &thread.clock);
+            if hits != Hits::default() && site.learns_from(hits, thread.path, thread.serial) {
+                let start = address + index * (bytes / count);
+                return self.report_and_go_on(
+                    code,
+                    id,
+                    effect,
+                    Hit { hits, before, addresses: start..start + bytes / count },
+                    address + bytes,
+                );
             }
-            _ => self.shade(code, id, effect, address, bytes),
+        }
+    }
+
+    /// Whether no thread has a loop open that touches could tell anything about, and no value is stale.
+    #[inline]
+    pub fn is_unobserved(&self) -> bool {
+        self.thread.clock.horizon == LAST_STAMP && self.stales.is_empty() && self.threads.is_single()
+    }
+
+    #[inline(never)]
+    fn report_and_go_on(&mut self, code: &Code, id: u32, effect: Effect, hit: Hit, end: u64) {
+        let next = hit.addresses.end;
+        self.report(code, id, hit);
+        if next < end {
+            self.shade(code, id, effect, next, end - next);
         }
     }
 
@@ -240,9 +267,13 @@ impl Replay {
     /// Brings the shadow of these bytes up to date.
     #[inline(never)]
     pub fn shade(&mut self, code: &Code, id: u32, effect: Effect, address: u64, bytes: u64) {
-        if effect == Effect::Nothing || address >= ADDRESS_LIMIT || bytes >= LONGEST_TOUCH {
+        if effect == Effect::Nothing || address >= ADDRESS_LIMIT || bytes >= LONGEST_TOUCH || self.is_unobserved() {
             return;
         }
+        if effect != Effect::Read && self.deferred.may_hold(address, bytes) {
+            self.replay_deferred(address..address + bytes);
+        }
+        self.shadow.horizon = if self.threads.is_single() { self.thread.clock.horizon } else { 0 };
         let (thread, site, news) = (&self.thread, &self.contexts.sites[id as usize], &mut self.scratch.news);
         self.shadow.update(address..address + bytes, |cell, addresses| {
             let before = *cell;
