@@ -72,7 +72,7 @@ pub enum Format {
 
 #[derive(Debug, Args)]
 pub struct Explain {
-    /// A line of the loop; the end of the file's path is enough
+    /// A line of the loop; the end of the file's path is enough. Without debug information, SYMBOL+0xOFFSET
     #[arg(value_name = "FILE:LINE")]
     pub position: Position,
     /// The profile that `fold run` saved

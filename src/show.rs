@@ -10,7 +10,7 @@ use anstream::adapter::strip_str;
 use anyhow::{Context, ensure};
 use fold_profile::{Output, Profile};
 use fold_report::View;
-use terminal_size::{Width, terminal_size_of};
+use terminal_size::{Height, Width, terminal_size_of};
 
 use crate::arguments::{self, DEFAULT_PROFILE, Format};
 
@@ -80,8 +80,10 @@ fn view(profile: &Path) -> View {
     }
 }
 
+/// Shrinks the view to a terminal. The command above the text and the prompt below it take a line each.
 fn fitted(view: View, stream: impl AsFd) -> View {
-    View { width: terminal_size_of(stream).map_or(view.width, |(Width(columns), _)| columns.into()), ..view }
+    let Some((Width(columns), Height(rows))) = terminal_size_of(stream) else { return view };
+    View { width: view.width.min(columns.into()), height: view.height.min(rows.saturating_sub(2).into()), ..view }
 }
 
 /// Keeps the colours only where they are wanted.

@@ -8,6 +8,7 @@
 
 mod explain;
 mod json;
+mod library;
 mod names;
 mod page;
 mod sources;
@@ -30,6 +31,8 @@ pub struct View {
     pub all: bool,
     /// Columns at which sentences wrap.
     pub width: usize,
+    /// Lines that the summary may fill.
+    pub height: usize,
     /// Paths below it are shown relative to it.
     pub directory: PathBuf,
     /// The profile, if suggested commands must name it.
@@ -40,6 +43,6 @@ pub struct View {
 
 impl Default for View {
     fn default() -> Self {
-        Self { all: false, width: 120, directory: PathBuf::new(), profile_path: None, saved: None }
+        Self { all: false, width: 120, height: 40, directory: PathBuf::new(), profile_path: None, saved: None }
     }
 }

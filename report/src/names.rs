@@ -10,7 +10,7 @@ use fold_profile::{AccessId, ContextId, ContextKind, Place, Profile, SourceLine}
 use crate::page::{clipped, escaped};
 
 /// Templates make names of any length.
-const LONGEST_FUNCTION: usize = 60;
+const LONGEST_FUNCTION: usize = 40;
 
 /// Everything that it returns is escaped.
 pub struct Names<'a> {
@@ -69,8 +69,37 @@ pub fn line_near<'a>(place: &'a Place, home: &Place) -> Option<&'a SourceLine> {
     frames.find(|at| home.source.as_ref().is_some_and(|home| home.file == at.file)).or(place.source.as_ref())
 }
 
+/// A demangled name without its template arguments, and if it is still long, without its outermost namespaces.
 pub fn function(name: &str) -> String {
-    clipped(&escaped(name), LONGEST_FUNCTION)
+    let name = escaped(name);
+    // Rust writes a trait's method as `<Type as Trait>::method`.
+    let method = name.strip_prefix('<').and_then(|rest| Some((rest.split_once(" as ")?.0, rest.rsplit_once(">::")?.1)));
+    let whole = match method {
+        Some((owner, method)) => format!("{}::{}", without_arguments(owner), without_arguments(method)),
+        None => without_arguments(&name),
+    };
+    let mut short = whole.as_str();
+    while short.chars().count() > LONGEST_FUNCTION
+        && let Some((_, inner)) = short.split_once("::")
+    {
+        short = inner;
+    }
+    clipped(short, LONGEST_FUNCTION)
+}
+
+fn without_arguments(name: &str) -> String {
+    let mut depth = 0_usize;
+    let mut kept = String::new();
+    for character in name.chars() {
+        let is_operator = depth == 0 && kept.trim_end_matches(['<', '=', '-']).ends_with("operator");
+        match character {
+            '<' if !is_operator && !kept.is_empty() => depth += 1,
+            '>' if depth > 0 => depth -= 1,
+            _ if depth == 0 => kept.push(character),
+            _ => {}
+        }
+    }
+    kept.trim_end().to_owned()
 }
 
 /// A distinct identifier for each dimension of the iteration vectors in `context`, outermost first: the loop's counter
@@ -100,4 +129,24 @@ pub fn access_in_isl(profile: &Profile, id: AccessId) -> String {
 
 pub fn access(id: AccessId) -> String {
     format!("A{}", id.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::function;
+
+    #[test]
+    fn long_function_names_keep_what_tells_them_apart() {
+        for (name, short) in [
+            ("main", "main"),
+            ("std::generate<__gnu_cxx::__normal_iterator<double*, std::vector<double> >, F>", "std::generate"),
+            ("Matrix<double>::operator()", "Matrix::operator()"),
+            ("std::operator<< <std::char_traits<char> >", "std::operator<<"),
+            ("Grid<int>::operator->", "Grid::operator->"),
+            ("<core::slice::Iter<T> as core::iter::Iterator>::fold", "core::slice::Iter::fold"),
+            ("core::slice::sort::stable::quicksort::stable_partition", "stable::quicksort::stable_partition"),
+        ] {
+            assert_eq!(function(name), short);
+        }
+    }
 }

@@ -44,7 +44,11 @@ pub fn escaped(text: &str) -> String {
 
 /// `text`, which has no styles, cut to `most` characters.
 pub fn clipped(text: &str, most: usize) -> String {
-    if text.chars().count() <= most { text.to_owned() } else { text.chars().take(most - 1).chain(['…']).collect() }
+    if text.chars().count() <= most {
+        text.to_owned()
+    } else {
+        text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -70,6 +74,17 @@ impl Page {
     /// The columns that are left after `prefix`.
     pub fn room_after(&self, prefix: &str) -> usize {
         self.width.saturating_sub(display_width(prefix)).max(LEAST_ROOM)
+    }
+
+    /// Writes `right` against the right edge, after `left`.
+    pub fn justified(&mut self, left: &str, right: &str) {
+        let padding = self.width.saturating_sub(display_width(left) + display_width(right)).max(1);
+        self.line(&format!("{left}{:padding$}{right}", ""));
+    }
+
+    /// The columns that `parts` leave free on one line.
+    pub fn spare(&self, parts: &[&str]) -> usize {
+        self.width.saturating_sub(parts.iter().copied().map(display_width).sum())
     }
 
     pub fn line(&mut self, line: &str) {

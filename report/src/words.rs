@@ -1,5 +1,7 @@
 //! The model in plain words. Every output takes its wording from here.
 
+use std::slice;
+
 use fold_profile::{
     AccessKind, Blocker, BlockerClass, DependenceKind, Doubt, Ending, Loop, Operator, Place, Reduction, Verdict,
 };
@@ -61,11 +63,25 @@ pub fn class(class: BlockerClass) -> Term {
         BlockerClass::EarlyExit => ("early_exit", "early exit"),
         BlockerClass::Io => ("io", "I/O"),
         BlockerClass::LibraryState => ("library_state", "library state"),
-        BlockerClass::AntiOnly => ("anti_only", "a copy of the input would remove it"),
-        BlockerClass::LastWrite => ("last_write", "the last write is read later"),
-        BlockerClass::SameValueWrite => ("same_value_write", "all write the same value"),
+        BlockerClass::AntiOnly => ("anti_only", "anti dependence only"),
+        BlockerClass::LastWrite => ("last_write", "last write is used"),
+        BlockerClass::SameValueWrite => ("same_value_write", "same-value write"),
     };
     Term { key, phrase }
+}
+
+/// What a blocker means for the loop.
+pub fn meaning(blocker: &Blocker) -> String {
+    let meaning = match blocker.class {
+        BlockerClass::Recurrence => "an iteration needs a value that an earlier one made",
+        BlockerClass::EarlyExit => "the number of iterations is not known when the loop starts",
+        BlockerClass::Io => "another order would change what is read or written there",
+        BlockerClass::LibraryState => "a library keeps this state between calls",
+        BlockerClass::AntiOnly => "no value flows, so reading from a copy of the input would remove it",
+        BlockerClass::LastWrite => "the order of the writes decides which value is read later",
+        BlockerClass::SameValueWrite => "all write the same value, so an atomic store would be enough",
+    };
+    format!("{} dependence; {meaning}", dependence_kind(blocker.kind))
 }
 
 pub fn doubt(doubt: Doubt) -> Term {
@@ -118,36 +134,43 @@ pub fn later(distance: Option<u64>) -> String {
 /// The witness of a blocker of the loop at `home`, as one sentence.
 pub fn blocker(blocker: &Blocker, home: &Place, names: &Names) -> String {
     let (source, sink) = (names.place_near(&blocker.source, home), names.place_near(&blocker.sink, home));
-    let story = if blocker.class == BlockerClass::EarlyExit {
-        format!("the test at {source} decides whether the next iteration runs")
-    } else {
-        let (first, second) = verbs(blocker);
-        format!(
-            "{} is {first} at {source} and {second} at {sink} {}",
-            variable(&blocker.variable),
-            later(blocker.distance)
-        )
-    };
-    format!("{story} ({} dependence; {})", dependence_kind(blocker.kind), class(blocker.class).phrase)
+    let class = class(blocker.class).phrase;
+    if blocker.class == BlockerClass::EarlyExit {
+        return format!("the test at {source} can end the loop ({class})");
+    }
+    let (first, second) = verbs(blocker);
+    let sink = if sink == source { "there".to_owned() } else { format!("at {sink}") };
+    let (variable, later) = (variable(&blocker.variable), later(blocker.distance));
+    format!("{variable} is {first} at {source} and {second} {sink} {later} ({class})")
+}
+
+/// One sentence that names the first `most` of some reductions.
+pub fn reductions(reductions: &[Reduction], most: usize, home: &Place, names: &Names) -> String {
+    let described = reductions.iter().map(|it| {
+        let at = names.place_near(&it.place, home);
+        format!("{} into {} at {at}", operator(it.operator).phrase, variable(&it.variable))
+    });
+    let rounds = |it: &Reduction| it.floating_point && matches!(it.operator, Operator::Add | Operator::Multiply);
+    let warning = if reductions.iter().any(rounds) { "; floating-point results may change" } else { "" };
+    first_of(described, most) + warning
 }
 
 pub fn reduction(reduction: &Reduction, home: &Place, names: &Names) -> String {
-    let rounds = reduction.floating_point && matches!(reduction.operator, Operator::Add | Operator::Multiply);
-    format!(
-        "{} into {} at {}{}",
-        operator(reduction.operator).phrase,
-        variable(&reduction.variable),
-        names.place_near(&reduction.place, home),
-        if rounds { "; floating-point results may change with the order" } else { "" }
-    )
+    reductions(slice::from_ref(reduction), 1, home, names)
 }
 
-pub fn private(variables: &[String]) -> String {
-    let variables: Vec<_> = variables.iter().map(|name| variable(name)).collect();
-    format!("each iteration needs a private copy of {}", listed(&variables))
+/// Names the first `most` variables.
+pub fn private(variables: &[String], most: usize) -> String {
+    format!("each iteration needs a private copy of {}", first_of(variables.iter().map(|name| variable(name)), most))
 }
 
-/// Such as `398 iterations`, or `60 × 398 iterations` for a loop that ran 60 times.
+/// `a, b and 3 more`
+fn first_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let more = items.len().saturating_sub(most);
+    listed(&items.take(most).chain((more > 0).then(|| format!("{more} more"))).collect::<Vec<_>>())
+}
+
+/// Such as `398 iterations`, or `60 × 398 iterations` for a loop that ran 60 times. `~` marks a mean.
 pub fn trips(item: &Loop) -> String {
     let Loop { executions, iterations, .. } = *item;
     match executions {
@@ -156,8 +179,8 @@ pub fn trips(item: &Loop) -> String {
             format!("{} × {}", rounded(executions), counted(iterations / executions, "iteration"))
         }
         _ => match iterations as f64 / executions as f64 {
-            mean if mean < 10.0 => format!("{} × {mean:.1} iterations on average", rounded(executions)),
-            mean => format!("{} × {} iterations on average", rounded(executions), rounded(mean.round() as u64)),
+            mean if mean < 10.0 => format!("{} × ~{mean:.1} iterations", rounded(executions)),
+            mean => format!("{} × ~{} iterations", rounded(executions), rounded(mean.round() as u64)),
         },
     }
 }

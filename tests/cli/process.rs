@@ -83,7 +83,8 @@ fn a_fatal_signal_is_raised_again_and_leaves_a_profile() {
 fn a_request_to_terminate_reaches_the_program() {
     let scratch = with_program("endings");
     let mut command = scratch.command(FOLD);
-    let mut fold = command.args(["run", "./endings", "spin"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut fold =
+        command.args(["run", "./endings", "spin"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let first_line = BufReader::new(fold.stdout.take().unwrap()).lines().next();
     kill(Pid::from_raw(fold.id() as i32), Signal::SIGTERM).unwrap();
     assert_eq!(fold.wait().unwrap().signal(), Some(Signal::SIGTERM as i32));

@@ -79,7 +79,10 @@ fn json_holds_the_witness_and_its_accesses() {
         json!(["values", "flow", "recurrence", 3, 13])
     );
     let store = find("accesses", &|it| it["loop"] == smooth["id"] && it["kind"] == "store");
-    assert_eq!(json!([store["name"], store["count"], store["exact"], store["strides"]]), json!(["values", 1997, true, [8]]));
+    assert_eq!(
+        json!([store["name"], store["count"], store["exact"], store["strides"]]),
+        json!(["values", 1997, true, [8]])
+    );
     let flow = find("dependences", &|it| it["source"] == store["id"] && it["distances"] == json!([[3, 3]]));
     assert_eq!(json!([flow["kind"], flow["exact"]]), json!(["flow", true]));
 }
@@ -122,7 +125,8 @@ fn a_source_that_has_changed_or_gone() {
 
 #[test]
 fn a_reader_may_stop_early() {
-    with_profile().shell(r#"{ "$FOLD" report --format json 2>errors || echo failed >errors; } | true; test ! -s errors"#);
+    with_profile()
+        .shell(r#"{ "$FOLD" report --format json 2>errors || echo failed >errors; } | true; test ! -s errors"#);
 }
 
 #[test]

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 pub enum Error {
     #[error("cannot run '{}': no such program", program.display())]
     NotFound { program: PathBuf },
+    #[error("cannot run '{0}': it is not on PATH; type ./{0} for the file in this directory", program.display())]
+    NotOnPath { program: PathBuf },
     #[error("cannot run '{}': {reason}", program.display())]
     NotExecutable { program: PathBuf, reason: String },
     #[error("cannot run '{}': it is built for {architecture}, and fold traces only x86-64 programs", program.display())]
@@ -33,7 +35,7 @@ impl Error {
     /// The status with which `env` would exit: 127 or 126 if the program cannot start, and 125 for a failure of ours.
     pub fn exit_status(&self) -> u8 {
         match self {
-            Self::NotFound { .. } => 127,
+            Self::NotFound { .. } | Self::NotOnPath { .. } => 127,
             Self::NotExecutable { .. } | Self::OtherArchitecture { .. } => 126,
             _ => 125,
         }

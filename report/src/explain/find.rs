@@ -13,11 +13,15 @@ use crate::words;
 /// How many loops or files an error suggests.
 const MOST_SUGGESTIONS: usize = 4;
 
-/// A line of a source file, as the user typed it.
+/// Where a loop is, as the user typed it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Position {
-    pub file: PathBuf,
-    pub line: u32,
+pub enum Position {
+    Line {
+        file: PathBuf,
+        line: u32,
+    },
+    /// Such as `main+0x4c`: what reports call a loop that has no debug information.
+    Offset(String),
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,7 +38,8 @@ impl FromStr for Position {
             Some((file, number.parse().ok()?))
         }
         match split(text).map(|(front, last)| split(front).unwrap_or((front, last))) {
-            Some((file, line @ 1..)) if !file.is_empty() => Ok(Self { file: file.into(), line }),
+            Some((file, line @ 1..)) if !file.is_empty() => Ok(Self::Line { file: file.into(), line }),
+            None if text.contains("+0x") => Ok(Self::Offset(text.to_owned())),
             _ => Err(PositionError),
         }
     }
@@ -51,28 +56,55 @@ pub enum NoSuchLoop {
     Ambiguous { file: PathBuf, files: Vec<String> },
     #[error("no loop ran at {at}; the nearest: {}", words::listed(nearest))]
     NoLine { at: String, nearest: Vec<String> },
+    #[error("no loop ran at {0}; `fold report --all` lists those that did")]
+    NoOffset(String),
 }
 
 type Located<'a> = (LoopId, &'a SourceLine);
 
-/// The loops that begin on the line, or else the innermost around it. There are several if a template or a macro made
-/// them, or if they share the line. The hottest comes first.
+/// The loops at `position`, the hottest first. There are several if a template or a macro made them, or if they share
+/// a line.
 pub fn loops_at(profile: &Profile, position: &Position, names: &Names) -> Result<Vec<LoopId>, NoSuchLoop> {
-    let mut loops: Vec<Located> =
-        profile.loop_ids().filter_map(|id| Some((id, profile[id].place.source.as_ref()?))).collect();
-    loops.sort_by_key(|&(id, _)| Reverse(profile[id].instructions));
-    let file = file_named(&position.file, &loops, names)?;
-    loops.retain(|(_, at)| at.file == file);
-
-    let around =
-        loops.iter().filter(|(id, at)| (at.line..=at.line.max(profile[*id].last_line)).contains(&position.line));
-    if let Some(line) = around.map(|(_, at)| at.line).max() {
-        return Ok(loops.iter().filter(|(_, at)| at.line == line).map(|&(id, _)| id).collect());
+    let mut loops: Vec<LoopId> = profile.loop_ids().collect();
+    loops.sort_by_key(|&id| Reverse(profile[id].instructions));
+    match position {
+        Position::Line { file, line } => loops_at_line(profile, &loops, file, *line, names),
+        Position::Offset(place) => {
+            loops.retain(|&id| names.place(&profile[id].place) == *place);
+            if loops.is_empty() { Err(NoSuchLoop::NoOffset(place.clone())) } else { Ok(loops) }
+        }
     }
-    let by_distance: BTreeSet<_> = loops.iter().map(|(_, at)| (at.line.abs_diff(position.line), at.line)).collect();
+}
+
+/// The loops that begin on the line, or else the innermost around it, or else those inlined by a call on it.
+fn loops_at_line(
+    profile: &Profile,
+    loops: &[LoopId],
+    typed: &Path,
+    line: u32,
+    names: &Names,
+) -> Result<Vec<LoopId>, NoSuchLoop> {
+    let mut own: Vec<Located> = loops.iter().filter_map(|&id| Some((id, profile[id].place.source.as_ref()?))).collect();
+    let calls = |&id: &LoopId| profile[id].place.inlined_into.iter().map(move |(_, call)| (id, call));
+    let mut inlined: Vec<Located> = loops.iter().flat_map(calls).collect();
+    let file = file_named(typed, &[&own[..], &inlined].concat(), names)?;
+    own.retain(|(_, at)| at.file == file);
+    inlined.retain(|(_, at)| at.file == file);
+
+    let on_line = |list: &[Located], line| list.iter().filter(|(_, at)| at.line == line).map(|&(id, _)| id).collect();
+    let around = own.iter().filter(|(id, at)| (at.line..=at.line.max(profile[*id].last_line)).contains(&line));
+    let found: Vec<LoopId> = match around.map(|(_, at)| at.line).max() {
+        Some(start) => on_line(&own, start),
+        None => on_line(&inlined, line),
+    };
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let candidates = if own.is_empty() { inlined } else { own };
+    let by_distance: BTreeSet<_> = candidates.iter().map(|(_, at)| (at.line.abs_diff(line), at.line)).collect();
     let nearest: BTreeSet<u32> = by_distance.iter().take(MOST_SUGGESTIONS).map(|&(_, line)| line).collect();
     let name = |line| format!("{}:{line}", names.file(file));
-    Err(NoSuchLoop::NoLine { at: name(position.line), nearest: nearest.into_iter().map(name).collect() })
+    Err(NoSuchLoop::NoLine { at: name(line), nearest: nearest.into_iter().map(name).collect() })
 }
 
 /// The file that `typed` leads to from here, or else the only one whose path ends that way.

@@ -37,7 +37,7 @@ impl<'a> Geometry<'a> {
         let mut accesses: Vec<AccessId> = self.inside.iter().copied().collect();
         accesses.sort_by_key(|&id| Reverse(self.profile[id].count));
         accesses.truncate(MOST_ACCESSES);
-        accesses.sort_by_key(|&id| (self.profile[id].context, names::line_near(&self.profile[id].place, self.home)));
+        accesses.sort_by_key(|&id| (self.profile[id].context, self.line_of(id), id));
 
         let is_inside = |it: &&Dependence| self.inside.contains(&it.source) && self.inside.contains(&it.sink);
         let mut dependences: Vec<&Dependence> = self.profile.dependences.iter().filter(is_inside).collect();
@@ -52,7 +52,7 @@ impl<'a> Geometry<'a> {
         self.show_dependences(&dependences, page);
         left_out(all_dependences - dependences.len(), "more dependence", page);
 
-        page.heading("In isl notation");
+        section("In isl notation", "an access maps to addresses, a dependence from source S to sink T", page);
         page.line(&format!("  {}", names::domain_in_isl(self.profile, self.context, self.domain)));
         for &id in &accesses {
             page.line(&format!("  {}", names::access_in_isl(self.profile, id)));
@@ -62,6 +62,10 @@ impl<'a> Geometry<'a> {
                 (words::dependence_kind(it.kind), names::access(it.source), names::access(it.sink));
             page.line(&format!("  {kind} {source} → {sink}: {}", escaped(&it.relation)));
         }
+    }
+
+    fn line_of(&self, id: AccessId) -> Option<(&str, u32)> {
+        names::line_near(&self.profile[id].place, self.home).map(|at| (at.file.as_str(), at.line))
     }
 
     fn show_domain(&self, page: &mut Page) {
@@ -93,7 +97,7 @@ impl<'a> Geometry<'a> {
         if accesses.is_empty() {
             return section("Accesses", "none recorded", page);
         }
-        section("Accesses", "a stride is the bytes moved by one step of a counter", page);
+        section("Accesses", "in bytes: the lowest offset in the object, and the move at each step of a counter", page);
         let rows = accesses.iter().map(|&id| {
             let access = &self.profile[id];
             vec![
@@ -126,7 +130,11 @@ impl<'a> Geometry<'a> {
         if dependences.is_empty() {
             return section("Dependences", "no relation recorded between these accesses", page);
         }
-        section("Dependences", "a distance is the later counter minus the earlier; * is any", page);
+        section(
+            "Dependences",
+            "the later counter minus the earlier, * if any; those that cross this loop come first",
+            page,
+        );
         let end = |id: AccessId| {
             format!("{} ({})", names::access(id), self.names.place_near(&self.profile[id].place, self.home))
         };

@@ -27,10 +27,11 @@ pub fn explain(profile: &Profile, position: &Position, view: &View) -> Result<St
     for id in find::loops_at(profile, position, &names)? {
         let item = &profile[id];
         page.gap();
+        let function = item.place.source.as_ref().map(|_| format!(" in {}", names::function(&item.place.function)));
         page.line(&format!(
-            "{} in {}: {}, {} of the work",
+            "{}{}: {}, {} of the work",
             styled(BOLD, names.place(&item.place)),
-            names::function(&item.place.function),
+            function.unwrap_or_default(),
             words::trips(item),
             words::share(item.instructions, profile.run.instructions),
         ));

@@ -32,6 +32,7 @@ impl Witnesses<'_> {
             Verdict::Serial => {
                 for blocker in &parallel.blockers {
                     self.reason(&words::blocker(blocker, home, self.names), &ends(blocker));
+                    self.page.note(&words::meaning(blocker));
                 }
             }
             Verdict::Unknown => {
@@ -41,7 +42,7 @@ impl Witnesses<'_> {
             Verdict::Parallel if parallel.private.is_empty() => self.reason("the iterations may run in any order", &[]),
             Verdict::Parallel => {
                 self.reason(
-                    &format!("the iterations may run in any order; {}", words::private(&parallel.private)),
+                    &format!("the iterations may run in any order; {}", words::private(&parallel.private, usize::MAX)),
                     &[],
                 );
             }
@@ -52,7 +53,7 @@ impl Witnesses<'_> {
                     self.reason(&words::reduction(reduction, home, self.names), &[mark]);
                 }
                 if !parallel.private.is_empty() {
-                    self.page.note(&words::private(&parallel.private));
+                    self.page.note(&words::private(&parallel.private, usize::MAX));
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! The text report: the hot loop nests on one screen.
 
+mod outside;
 mod tree;
 
 use std::collections::HashSet;
@@ -7,19 +8,23 @@ use std::collections::HashSet;
 use fold_profile::{Loop, LoopId, Profile, Verdict};
 
 use self::tree::{Row, Tree};
+use crate::library::{is_users, users_call};
 use crate::names::{self, Names};
 use crate::page::{BOLD, DIM, Page, WARNING, clipped, escaped, styled, verdict_style};
 use crate::sources::Sources;
 use crate::{View, words};
 
-/// With about three lines a loop, these fill a screen.
-const MOST_LOOPS: usize = 12;
-const MOST_BLOCKERS: usize = 1;
-const MOST_REDUCTIONS: usize = 3;
+const MOST_LOOPS: usize = 16;
+/// However low the window, this many loops are shown.
+const LEAST_LOOPS: usize = 3;
+/// Of a loop's reductions, and of its private variables.
+const MOST_VARIABLES: usize = 3;
 /// A loop is hot if it has one part in this many of the work.
 const HOT_ONE_IN: u64 = 100;
 /// Deeper levels are cut from the left of the tree's lines.
 const MOST_LEVELS: usize = 16;
+/// A loop's source is cut to this length before its counts move to a line of their own.
+const LEAST_CODE: usize = 32;
 
 const COLUMNS: &str = " work  verdict    loop";
 /// As wide as the first two columns.
@@ -27,31 +32,31 @@ const MARGIN: &str = "                  ";
 
 /// The hot loop nests by their share of the work, each loop with its verdict and the reason for it.
 pub fn text(profile: &Profile, view: &View) -> String {
-    let tree = Tree::of(profile);
-    let rows = if view.all {
-        tree.hottest(usize::MAX, 0)
-    } else {
-        tree.hottest(MOST_LOOPS, profile.run.instructions / HOT_ONE_IN)
+    let (names, outside) = (Names::new(profile, &view.directory), outside::note(profile));
+    let mut sources = Sources::default();
+    let mut render = |rows: &[Row]| {
+        let (page, shown) = (Page::new(view.width), HashSet::new());
+        let mut summary = Summary { profile, view, names: &names, sources: &mut sources, page, shown };
+        summary.header();
+        rows.iter().for_each(|row| summary.row(row));
+        summary.notes(rows, outside.as_deref());
+        summary.next_steps(rows);
+        summary.page.finish()
     };
-    let mut summary = Summary {
-        profile,
-        view,
-        names: Names::new(profile, &view.directory),
-        sources: Sources::default(),
-        page: Page::new(view.width),
-        shown: HashSet::new(),
-    };
-    summary.header();
-    rows.iter().for_each(|row| summary.row(row));
-    summary.footer(&rows);
-    summary.page.finish()
+    if view.all {
+        return render(&Tree::whole(profile).hottest(usize::MAX, 0));
+    }
+    let tree = Tree::telling(profile);
+    let mut hottest = |most| render(&tree.hottest(most, profile.run.instructions / HOT_ONE_IN));
+    let fitting = (LEAST_LOOPS..=MOST_LOOPS).rev().map(&mut hottest).find(|text| text.lines().count() <= view.height);
+    fitting.unwrap_or_else(|| hottest(LEAST_LOOPS))
 }
 
 struct Summary<'a> {
     profile: &'a Profile,
     view: &'a View,
-    names: Names<'a>,
-    sources: Sources,
+    names: &'a Names<'a>,
+    sources: &'a mut Sources,
     page: Page,
     shown: HashSet<LoopId>,
 }
@@ -73,79 +78,80 @@ impl Summary<'_> {
     }
 
     fn row(&mut self, row: &Row) {
-        if row.siblings_follow.is_empty() {
-            self.page.gap();
-        }
         if self.shown.is_empty() {
+            self.page.gap();
             self.page.line(&styled(DIM, COLUMNS));
         }
-        let item = &self.profile[row.id];
+        let item = &self.profile[row.node.id];
         let (branch, trunk) = tree_lines(row);
         let verdict = item.parallel.verdict;
         let head = format!(
             "{:>5}  {}  {}{}  ",
-            words::share(row.instructions, self.profile.run.instructions),
+            words::share(row.node.instructions, self.profile.run.instructions),
             styled(verdict_style(verdict), format_args!("{:9}", words::verdict(verdict))),
             styled(DIM, branch),
             styled(BOLD, self.names.place(&item.place)),
         );
-        let code = item.place.source.as_ref().and_then(|at| self.sources.line(&at.file, at.line)).unwrap_or_default();
-        self.page.line(&format!("{head}{}", clipped(code.trim(), self.page.room_after(&head))));
-
         let margin = format!("{MARGIN}{}", styled(DIM, trunk));
-        let is_new = self.shown.insert(row.id);
-        let facts =
-            self.function(item).into_iter().chain([if is_new { words::trips(item) } else { "as above".into() }]);
-        let facts = facts.collect::<Vec<_>>().join(", ");
-        self.page.line(&format!("{margin}{}", styled(DIM, facts)));
-        if is_new {
-            for reason in self.reasons(item) {
-                self.page.wrapped(&margin, &format!("{margin}  "), &reason);
-            }
+        let is_new = self.shown.insert(row.node.id);
+        let counts = if is_new { words::trips(item) } else { "as above".to_owned() };
+        let facts = styled(DIM, self.function(row).into_iter().chain([counts]).collect::<Vec<_>>().join(", "));
+
+        let code = self.code(row);
+        let room = self.page.spare(&[&head, "  ", &facts]);
+        if room >= code.chars().count().clamp(1, LEAST_CODE) {
+            self.page.justified(&format!("{head}{}", clipped(&code, room)), &facts);
+        } else {
+            self.page.line(&format!("{head}{}", clipped(&code, self.page.spare(&[&head]))));
+            self.page.wrapped(&margin, &format!("{margin}  "), &facts);
+        }
+        for reason in self.reasons(item).iter().filter(|_| is_new) {
+            self.page.wrapped(&margin, &format!("{margin}  "), reason);
         }
     }
 
-    /// Without a source line, the function is already in the name of the place.
-    fn function(&self, item: &Loop) -> Option<String> {
-        let at = item.place.source.as_ref()?;
-        let function = names::function(&item.place.function);
-        // A loop of a library's header means little without the line that uses it.
-        Some(match item.place.inlined_into.last().filter(|(_, call)| call.file != at.file) {
-            Some((_, call)) => format!("in {function}, inlined at {}", self.names.line(call)),
-            None => format!("in {function}"),
-        })
+    /// The loop's own line; but a library's loop means little without the user's line that leads to it.
+    fn code(&mut self, row: &Row) -> String {
+        let place = &self.profile[row.node.id].place;
+        let call = users_call(self.profile, place, row.node.context).filter(|_| !is_users(place));
+        let text = call.or(place.source.as_ref()).and_then(|at| self.sources.line(&at.file, at.line));
+        let from = call.map(|at| format!("from {}  ", self.names.line(at)));
+        format!("{}{}", from.unwrap_or_default(), text.unwrap_or_default().trim()).trim_end().to_owned()
+    }
+
+    /// Absent if the loop above is in the same one, or if it is already in the name of the place.
+    fn function(&self, row: &Row) -> Option<String> {
+        let place = &self.profile[row.node.id].place;
+        let is_known = row.outer.is_some_and(|outer| self.profile[outer].place.function == place.function);
+        (place.source.is_some() && !is_known).then(|| format!("in {}", names::function(&place.function)))
     }
 
     fn reasons(&self, item: &Loop) -> Vec<String> {
-        let (parallel, home, names) = (&item.parallel, &item.place, &self.names);
-        let limit = |most| if self.view.all { usize::MAX } else { most };
+        let (parallel, home, names) = (&item.parallel, &item.place, self.names);
+        let mut blockers = parallel.blockers.iter().map(|blocker| words::blocker(blocker, home, names));
         match parallel.verdict {
-            Verdict::Serial => first(
-                parallel.blockers.iter().map(|it| words::blocker(it, home, names)),
-                limit(MOST_BLOCKERS),
-                "blocker",
-            ),
+            Verdict::Serial if self.view.all || blockers.len() == 1 => blockers.collect(),
+            Verdict::Serial => vec![format!("{}, and {} more", blockers.next().unwrap_or_default(), blockers.len())],
             Verdict::Unknown => parallel.doubts.iter().map(|&doubt| words::doubt(doubt).phrase.to_owned()).collect(),
             Verdict::Parallel | Verdict::Reduction => {
-                let reductions = parallel.reductions.iter().map(|it| words::reduction(it, home, names));
-                let mut reasons = first(reductions, limit(MOST_REDUCTIONS), "reduction");
-                reasons.extend((!parallel.private.is_empty()).then(|| words::private(&parallel.private)));
-                reasons
+                let (reductions, private) = (&parallel.reductions, &parallel.private);
+                let most = if self.view.all { usize::MAX } else { MOST_VARIABLES };
+                let reductions = (!reductions.is_empty()).then(|| words::reductions(reductions, most, home, names));
+                reductions.into_iter().chain((!private.is_empty()).then(|| words::private(private, most))).collect()
             }
         }
     }
 
-    fn footer(&mut self, rows: &[Row]) {
+    fn notes(&mut self, rows: &[Row], outside: Option<&str>) {
         let Self { profile, view, names, page, .. } = self;
         page.gap();
         if rows.is_empty() {
             page.line(if profile.loops.is_empty() { "No loop ran." } else { "No loop has 1% of the work." });
-            page.gap();
         }
-        for note in &profile.run.notes {
+        for note in outside.into_iter().chain(profile.run.notes.iter().map(String::as_str)) {
             page.note(&escaped(note));
         }
-        if rows.iter().any(|row| profile[row.id].place.source.is_none()) {
+        if rows.iter().any(|row| profile[row.node.id].place.source.is_none()) {
             page.note("loops shown as symbol+offset have no debug information; building with -g would give lines");
         }
         for file in self.sources.changed_since(view.saved) {
@@ -154,18 +160,20 @@ impl Summary<'_> {
         if !profile.loops.is_empty() {
             page.wrapped("", "", words::CAVEAT);
         }
+    }
 
+    fn next_steps(&mut self, rows: &[Row]) {
+        let Self { profile, view, names, page, .. } = self;
         let path = view.profile_path.as_ref().map(|path| words::quoted(&path.to_string_lossy()));
         let left_out = (profile.loops.len() - self.shown.len()) as u64;
         if left_out > 0 {
-            let command =
-                format!("fold report {}--all", path.as_ref().map_or(String::new(), |path| format!("{path} ")));
-            page.line(&format!("{} left out: {}", words::counted(left_out, "colder loop"), styled(BOLD, command)));
+            let command = format!("fold report {}--all", path.as_ref().map_or(String::new(), |it| format!("{it} ")));
+            page.line(&format!("{}: {}", words::counted(left_out, "more loop"), styled(BOLD, command)));
         }
-        let innermost = rows.iter().filter(|row| !row.has_children);
-        if let Some(at) = innermost.chain(rows).find_map(|row| profile[row.id].place.source.as_ref()) {
+        let interest = |row: &&Row| (is_users(&profile[row.node.id].place), !row.has_children, row.node.instructions);
+        if let Some(row) = rows.iter().max_by_key(interest) {
             let option = path.map_or(String::new(), |path| format!(" --profile {path}"));
-            let command = format!("fold explain {}{option}", words::quoted(&names.line(at)));
+            let command = format!("fold explain {}{option}", words::quoted(&names.place(&profile[row.node.id].place)));
             page.line(&format!("One loop in depth: {}", styled(BOLD, command)));
         }
     }
@@ -179,14 +187,4 @@ fn tree_lines(row: &Row) -> (String, String) {
         above.iter().map(stem).chain([if continues { "├ " } else { "└ " }]).collect()
     });
     (branch, levels.iter().chain([&row.has_children]).map(stem).collect())
-}
-
-/// The first `most` sentences, of which the last says how many more there are.
-fn first(sentences: impl ExactSizeIterator<Item = String>, most: usize, noun: &str) -> Vec<String> {
-    let more = sentences.len().saturating_sub(most);
-    let mut kept: Vec<String> = sentences.take(most).collect();
-    if let (Some(last), 1..) = (kept.last_mut(), more) {
-        *last += &format!(", and {}", words::counted(more as u64, &format!("more {noun}")));
-    }
-    kept
 }

@@ -13,7 +13,10 @@ use crate::Error;
 
 /// The file that `program` names, if it is not built for another machine.
 pub fn locate(program: &Path) -> Result<PathBuf, Error> {
-    let file = search(program).ok_or_else(|| Error::NotFound { program: program.into() })?;
+    let Some(file) = search(program) else {
+        let program = program.to_owned();
+        return Err(if program.is_file() { Error::NotOnPath { program } } else { Error::NotFound { program } });
+    };
     match header(&file).as_deref().and_then(foreign_architecture) {
         Some(architecture) => Err(Error::OtherArchitecture { program: program.into(), architecture }),
         None => Ok(file),
