@@ -7,6 +7,8 @@ mod file;
 mod model;
 mod output;
 mod query;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 pub use file::{FORMAT_VERSION, LoadError};

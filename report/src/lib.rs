@@ -13,6 +13,8 @@ mod names;
 mod page;
 mod sources;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::path::PathBuf;

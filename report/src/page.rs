@@ -106,9 +106,10 @@ impl Page {
 
     /// Wraps between words, so that names and paths stay whole. `first` and `rest` begin the lines.
     pub fn wrapped(&mut self, first: &str, rest: &str, sentence: &str) {
-        let options = Options::new(self.room_after(rest)).break_words(false).word_splitter(WordSplitter::NoHyphenation);
-        for (index, line) in textwrap::wrap(sentence, options).iter().enumerate() {
-            self.line(&format!("{}{line}", if index == 0 { first } else { rest }));
+        let options = Options::new(display_width(rest) + self.room_after(rest));
+        let options = options.initial_indent(first).subsequent_indent(rest);
+        for line in textwrap::wrap(sentence, options.break_words(false).word_splitter(WordSplitter::NoHyphenation)) {
+            self.line(&line);
         }
     }
 

@@ -139,7 +139,9 @@ pub fn blocker(blocker: &Blocker, home: &Place, names: &Names) -> String {
         return format!("the test at {source} can end the loop ({class})");
     }
     let (first, second) = verbs(blocker);
-    let sink = if sink == source { "there".to_owned() } else { format!("at {sink}") };
+    // Without the comma, a line's number would run into a distance.
+    let comma = if blocker.distance > Some(1) { "," } else { "" };
+    let sink = if sink == source { "there".to_owned() } else { format!("at {sink}{comma}") };
     let (variable, later) = (variable(&blocker.variable), later(blocker.distance));
     format!("{variable} is {first} at {source} and {second} {sink} {later} ({class})")
 }
