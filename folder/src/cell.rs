@@ -58,6 +58,13 @@ pub(crate) struct Hits {
     pub is_stale: bool,
 }
 
+impl Hits {
+    #[inline(always)]
+    pub fn any(self) -> bool {
+        self.flow | self.anti | self.output | self.reduction != 0 || self.is_stale
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Cell {
     /// The writer above the stamp.

@@ -3,7 +3,8 @@
 use fold_profile::{LoopId, Place};
 use rustc_hash::FxHashMap;
 
-use crate::facts::{Block, Function, Step};
+use crate::facts::{Block, Function, Shape, Step};
+use crate::touch::unlisted_slot;
 
 /// Each context has slots for the loads and stores that no [`Access`](crate::facts::Access) describes.
 pub(crate) const UNLISTED_SLOTS: u32 = 2;
@@ -47,6 +48,8 @@ pub(crate) struct LoadedStep {
     pub slot: u32,
     /// The access belongs to the loop around the block's.
     pub is_outside: bool,
+    /// It touches a fixed number of bytes in the current iteration.
+    pub is_plain: bool,
 }
 
 #[derive(Default)]
@@ -81,15 +84,19 @@ impl Code {
         }
         let first_block = self.blocks.len() as u32;
         for mut block in std::mem::take(&mut facts.blocks) {
-            let load = |step| match step {
-                Step::Touch(touch) => match touch.access {
-                    Some(access) => {
-                        let is_outside = facts.accesses[access as usize].in_loop != block.in_loop;
-                        LoadedStep { step, slot: slot_of[access as usize], is_outside }
-                    }
-                    None => LoadedStep { step, slot: crate::touch::unlisted_slot(touch.effect), is_outside: false },
-                },
-                Step::Stack { .. } => LoadedStep { step, slot: 0, is_outside: false },
+            let (in_loop, width) = (block.in_loop, block.pace.width);
+            let load = |step| {
+                let Step::Touch(touch) = step else {
+                    return LoadedStep { step, slot: 0, is_outside: false, is_plain: false };
+                };
+                let slot = touch.access.map_or(unlisted_slot(touch.effect), |access| slot_of[access as usize]);
+                let is_outside = touch.access.is_some_and(|access| facts.accesses[access as usize].in_loop != in_loop);
+                LoadedStep {
+                    step,
+                    slot,
+                    is_outside,
+                    is_plain: touch.shape == Shape::Contiguous && width <= 1 && !is_outside,
+                }
             };
             let steps = std::mem::take(&mut block.steps).into_iter().map(load).collect();
             self.blocks.push(LoadedBlock { facts: block, function, steps });

@@ -48,17 +48,18 @@ pub(crate) struct Context {
     calls: (Vec<i64>, i64),
 }
 
-/// One source access in one context.
+/// One source access in one context. What every touch needs comes first.
+#[repr(C, align(64))]
 pub(crate) struct Site {
-    pub addresses: Folder,
     pub count: u64,
+    pub bytes: u32,
+    /// Whether its touches must keep off the fast path, as those of a counter or a bound do.
+    pub is_watched: bool,
+    pub addresses: Folder,
     /// The levels for which it has given a witness, of a blocker and of a reduction, while `path` was open.
     pub blocks: Levels,
     pub reduces: Levels,
     pub path: u64,
-    /// Whether its touches must keep off the fast path, as those of a counter or a bound do.
-    pub is_watched: bool,
-    pub bytes: u32,
     /// Its touches differ in size, or some are not folded.
     pub is_ragged: bool,
     pub context: u32,

@@ -58,6 +58,10 @@ impl Replay {
     /// Leaves and enters loops of the top frame until `target` is the innermost.
     #[inline(never)]
     pub fn move_to_loop(&mut self, code: &Code, target: Option<u32>, is_in_peeled: bool) {
+        if self.thread.top.in_loop.is_some() && self.thread.loops.last().is_some_and(|open| open.around_loop == target)
+        {
+            return self.leave_loop();
+        }
         let Some(function) = self.thread.top.function.map(|id| &code[id]) else { return };
         while self.thread.top.in_loop.is_some_and(|open| !function.is_within(target, open)) {
             self.leave_loop();
@@ -133,16 +137,18 @@ impl Replay {
     }
 
     fn close_watch(&mut self, open: &OpenLoop) {
-        let Some(watch) = self.thread.watches.pop() else { return };
+        let Some(watch) = self.thread.watches.last_mut() else { return };
+        self.thread.path = watch.path_around;
         if !watch.candidates.is_empty() {
-            self.judge_candidates(&watch, open.last);
+            let candidates = std::mem::take(&mut watch.candidates);
+            self.judge_candidates(open.id, &candidates, open.last);
         }
+        self.thread.watches.truncate(self.thread.clock.depth - 1);
         if self.thread.clock.has_run_out() {
             self.evidence[open.id.0 as usize].doubt(Doubt::Budget);
         }
         self.thread.clock.close();
         self.thread.clock.look_past(self.thread.settled);
-        self.thread.path = watch.path_around;
     }
 
     #[inline(always)]

@@ -17,7 +17,6 @@ use crate::clock::Stamp;
 use crate::code::Code;
 use crate::evidence::{Hit, Witness};
 use crate::facts::Purpose;
-use crate::loops::Watch;
 
 /// Searches may take this many steps, and one more for each instruction of the loop.
 const FREE_STEPS: u64 = 1 << 22;
@@ -94,12 +93,12 @@ impl Replay {
         self.thread.watches[level].candidates.insert(candidate.object.start, candidate);
     }
 
-    /// The execution of `watch`, which is still the clock's innermost, ends. Its last iteration began at `last`.
-    pub fn judge_candidates(&mut self, watch: &Watch, last: Stamp) {
+    /// An execution of the clock's innermost loop ends. Its last iteration began at `last`.
+    pub fn judge_candidates(&mut self, id: LoopId, candidates: &Candidates, last: Stamp) {
         let start = self.thread.clock.level(self.thread.clock.depth - 1).start;
-        let evidence = &mut self.evidence[watch.id.0 as usize];
+        let evidence = &mut self.evidence[id.0 as usize];
         let budget = FREE_STEPS + evidence.work(self.instructions);
-        for candidate in watch.candidates.values() {
+        for candidate in candidates.values() {
             if evidence.is_serial {
                 return;
             }
@@ -113,7 +112,7 @@ impl Replay {
                 if cell.written() < start {
                     has_other_role |= cell.touched() >= start;
                 } else if cell.written() < last {
-                    match self.stales.note(Stale { of: watch.id, witness, writer: cell.writer() }) {
+                    match self.stales.note(Stale { of: id, witness, writer: cell.writer() }) {
                         Some(note) => cell.set_writer(note),
                         None => is_noted = false,
                     }

@@ -15,10 +15,12 @@ const CHUNK_BITS: u32 = 13;
 const CHUNK_BYTES: u32 = 1 << CHUNK_BITS;
 const MAX_SEGMENTS: usize = 24;
 /// A touch of fewer bytes is small.
-const LONG_RUN: u32 = 256;
+pub(crate) const LONG_RUN: u32 = 256;
 /// How many more small than long touches a chunk takes as segments.
 const PATIENCE: u32 = 64;
 const RECENT: usize = 1 << 14;
+/// Memory is mostly walked upwards, so a touch fetches the cell that is this many further on.
+const STREAM_AHEAD: usize = 24;
 
 /// The bytes up to `end`, from where the previous segment ends.
 #[derive(Clone, Copy)]
@@ -37,13 +39,19 @@ struct Chunk {
     segments: Vec<Segment>,
 }
 
+#[derive(Clone, Copy)]
+struct Recent {
+    number: u64,
+    index: u32,
+}
+
 pub(crate) struct Shadow {
     /// A chunk that gets too many segments may forget what happened before this.
     pub horizon: Stamp,
     chunks: Vec<Chunk>,
     by_number: FxHashMap<u64, u32>,
     /// A direct-mapped cache of `by_number`.
-    recent: Box<[(u64, u32); RECENT]>,
+    recent: Box<[Recent; RECENT]>,
 }
 
 impl Default for Shadow {
@@ -52,29 +60,27 @@ impl Default for Shadow {
             horizon: 0,
             chunks: Vec::new(),
             by_number: FxHashMap::default(),
-            recent: Box::new([(u64::MAX, 0); RECENT]),
+            recent: Box::new([Recent { number: u64::MAX, index: 0 }; RECENT]),
         }
     }
 }
 
 impl Shadow {
-    /// The cells of exactly these bytes, if they are quick to find.
+    /// The cells of the chunk of `address` from its own on, and the bytes of each, if they are quick to find.
     #[inline(always)]
-    pub fn cells(&mut self, address: u64, bytes: u64) -> Option<&mut [Cell]> {
-        let number = address >> CHUNK_BITS;
-        let (known, index) = self.recent[number as usize % RECENT];
-        let chunk = self.chunks.get_mut(index as usize).filter(|_| known == number)?;
-        let fits = (address | bytes).trailing_zeros() >= chunk.shift && bytes < LONG_RUN.into();
-        let start = (address % u64::from(CHUNK_BYTES)) as usize;
-        chunk.cells.get_mut(start >> chunk.shift..start.wrapping_add(bytes as usize) >> chunk.shift).filter(|_| fits)
+    pub fn cells_from(&mut self, address: u64) -> Option<(&mut [Cell], u32)> {
+        let recent = &self.recent[(address >> CHUNK_BITS) as usize % RECENT];
+        let chunk = self.chunks.get_mut(recent.index as usize).filter(|_| recent.number == address >> CHUNK_BITS)?;
+        let cells = chunk.cells.get_mut((address as u32 % CHUNK_BYTES) as usize >> chunk.shift..)?;
+        prefetch(cells.as_ptr().wrapping_add(STREAM_AHEAD));
+        Some((cells, 1 << chunk.shift))
     }
 
     /// Starts to fetch the cell of `address` into the cache. Any number may be passed.
     #[inline(always)]
     pub fn prefetch(&self, address: u64) {
-        let number = address >> CHUNK_BITS;
-        let (known, index) = self.recent[number as usize % RECENT];
-        if let Some(chunk) = self.chunks.get(index as usize).filter(|_| known == number) {
+        let recent = &self.recent[(address >> CHUNK_BITS) as usize % RECENT];
+        if let Some(chunk) = self.chunks.get(recent.index as usize).filter(|_| recent.number == address >> CHUNK_BITS) {
             prefetch(chunk.cells.as_ptr().wrapping_add((address as u32 % CHUNK_BYTES) as usize >> chunk.shift));
         }
     }
@@ -131,14 +137,14 @@ impl Shadow {
     #[inline]
     fn chunk(&mut self, number: u64) -> &mut Chunk {
         let recent = &mut self.recent[number as usize % RECENT];
-        if recent.0 != number {
+        if recent.number != number {
             let index = *self.by_number.entry(number).or_insert_with(|| {
                 self.chunks.push(Chunk::new());
                 self.chunks.len() as u32 - 1
             });
-            *recent = (number, index);
+            *recent = Recent { number, index };
         }
-        &mut self.chunks[recent.1 as usize]
+        &mut self.chunks[recent.index as usize]
     }
 }
 
@@ -154,6 +160,22 @@ pub(crate) fn prefetch<T>(pointer: *const T) {
 fn part_in(number: u64, addresses: &Range<u64>) -> (u64, Range<u32>) {
     let base = number << CHUNK_BITS;
     (base, addresses.start.saturating_sub(base) as u32..(addresses.end - base).min(CHUNK_BYTES.into()) as u32)
+}
+
+/// Applies `change` once to each stretch of equal `cells`, which have `size` bytes each from `address` on.
+#[inline(always)]
+pub(crate) fn change_stretches(
+    cells: &mut [Cell],
+    mut address: u64,
+    size: u64,
+    mut change: impl FnMut(&mut Cell, Range<u64>),
+) {
+    for stretch in cells.chunk_by_mut(|one, next| one == next) {
+        let (mut cell, end) = (stretch[0], address + stretch.len() as u64 * size);
+        change(&mut cell, address..end);
+        stretch.fill(cell);
+        address = end;
+    }
 }
 
 #[inline]
@@ -193,14 +215,10 @@ impl Chunk {
         if alignment < self.shift {
             self.refine(alignment);
         }
-        let (mut from, shift) = (part.start, self.shift);
-        let cells = &mut self.cells[part.start as usize >> shift..part.end as usize >> shift];
-        for stretch in cells.chunk_by_mut(|one, next| one == next) {
-            let (mut cell, to) = (stretch[0], from + ((stretch.len() as u32) << shift));
-            change(&mut cell, from, to);
-            stretch.fill(cell);
-            from = to;
-        }
+        let cells = &mut self.cells[part.start as usize >> self.shift..part.end as usize >> self.shift];
+        change_stretches(cells, part.start.into(), 1 << self.shift, |cell, at| {
+            change(cell, at.start as u32, at.end as u32)
+        });
         if is_long {
             self.pressure += part.end - part.start;
             if self.pressure >= 4 * CHUNK_BYTES {
@@ -294,8 +312,9 @@ mod tests {
                 covered += part.end - part.start;
                 cell.set_writer(Writer(step));
             };
-            match shadow.cells(range.start, range.end - range.start) {
-                Some([cell]) => change(cell, range.clone()),
+            let fits = |size: u32| range.end - range.start == size.into() && range.start % u64::from(size) == 0;
+            match shadow.cells_from(range.start) {
+                Some(([cell, ..], size)) if fits(size) => change(cell, range.clone()),
                 _ => shadow.update(range.clone(), change),
             }
             assert_eq!(covered, range.end - range.start);

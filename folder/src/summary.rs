@@ -34,6 +34,8 @@ struct Run {
     bytes: i64,
     /// How many of the source iterations in one machine iteration are accounted for.
     covered: u32,
+    /// The lowest address, and the one past the highest.
+    extent: (i64, i64),
 }
 
 /// The part of a run that the shadow is being told of.
@@ -78,14 +80,15 @@ fn extend(value: i64, bits: u32, signed: bool) -> i64 {
     if signed { value << spare >> spare } else { ((value as u64) << spare >> spare) as i64 }
 }
 
-/// Appends the line of each formula. It says whether they hold up to iteration `last`, which they do not if a narrow
-/// value wraps around on the way. With `at`, it gives only the values in that iteration.
-#[inline]
-fn evaluate(formulas: &[Formula], words: &[u64], last: i64, at: Option<i64>, lines: &mut Vec<Line>) -> bool {
-    let mut holds = true;
-    for formula in formulas {
+/// Finds the line of each formula. With `at`, it finds only the values in that iteration.
+#[inline(always)]
+fn evaluate(formulas: &[Formula], words: &[u64], at: Option<i64>, lines: &mut Vec<Line>) {
+    if lines.len() < formulas.len() {
+        lines.resize(formulas.len(), Line::default());
+    }
+    for (index, formula) in formulas.iter().enumerate() {
         let line = |index: u32| lines[index as usize];
-        let next = match *formula {
+        lines[index] = match *formula {
             Formula::Word(index) => Line { first: words[index as usize] as i64, slope: 0 },
             Formula::Constant(first) => Line { first, slope: 0 },
             Formula::Induction { first, step } => {
@@ -102,28 +105,31 @@ fn evaluate(formulas: &[Formula], words: &[u64], last: i64, at: Option<i64>, lin
                 Line { first: one.first.wrapping_mul(other.first), slope }
             }
             Formula::Extend { value, bits, signed } => {
-                let wide = line(value);
-                let narrow = Line { first: extend(wide.first, bits, signed), slope: extend(wide.slope, bits, true) };
-                let end = i128::from(narrow.first) + i128::from(narrow.slope) * i128::from(last);
-                holds &= i128::from(extend(wide.at(last), bits, signed)) == end;
-                narrow
+                Line { first: extend(line(value).first, bits, signed), slope: extend(line(value).slope, bits, true) }
             }
         };
-        lines.push(next);
     }
-    holds
 }
 
 impl Summary {
-    fn trips(&self, words: &[u64], lines: &mut Vec<Line>) -> Option<i64> {
-        lines.clear();
-        evaluate(&self.formulas[..=self.counter as usize], words, 0, None, lines);
+    #[inline]
+    fn trips(&self, words: &[u64], lines: &[Line]) -> Option<i64> {
         let counter = lines[self.counter as usize];
         let step = extend(counter.slope, self.counter_bits, true);
         let travel = (*words.last()? as i64).wrapping_sub(counter.first).wrapping_mul(step.signum());
         let (travel, step) = (extend(travel, self.counter_bits, false) as u64, step.unsigned_abs());
         let trips = if step.is_power_of_two() { travel >> step.trailing_zeros() } else { travel.checked_div(step)? };
         Some(trips as i64).filter(|trips| (0..MAX_TRIPS).contains(trips))
+    }
+
+    /// Whether the lines hold up to iteration `last`. They do not if a narrow value wraps around on the way.
+    #[inline]
+    fn is_linear(&self, lines: &[Line], last: i64) -> bool {
+        self.formulas.iter().zip(lines).all(|(formula, narrow)| {
+            let &Formula::Extend { value, bits, signed } = formula else { return true };
+            let end = i128::from(narrow.first) + i128::from(narrow.slope) * i128::from(last);
+            i128::from(extend(lines[value as usize].at(last), bits, signed)) == end
+        })
     }
 }
 
@@ -133,8 +139,9 @@ impl Run {
         (first.min(last), first.max(last).wrapping_add(self.bytes))
     }
 
-    fn meeting(&self, other: &Run, count: i64) -> Meeting {
-        let ((start, end), (other_start, other_end)) = (self.extent(count), other.extent(count));
+    #[inline]
+    fn meeting(&self, other: &Run) -> Meeting {
+        let ((start, end), (other_start, other_end)) = (self.extent, other.extent);
         let (slope, lead) = (self.line.slope.abs(), other.line.first.wrapping_sub(self.line.first));
         if end <= other_start || other_end <= start {
             Meeting::WithinIterations
@@ -156,17 +163,16 @@ impl Replay {
     #[inline(never)]
     pub fn summarised(&mut self, code: &Code, block: &LoadedBlock, summary: &Summary, words: &[u64]) {
         let (mut lines, mut runs) = (std::mem::take(&mut self.scratch.lines), std::mem::take(&mut self.scratch.runs));
-        match summary.trips(words, &mut lines) {
+        evaluate(&summary.formulas, words, None, &mut lines);
+        match summary.trips(words, &lines) {
             None => self.doubt_open_loops(fold_profile::Doubt::UnfollowedCode),
             Some(0) => {}
             Some(trips) => {
                 self.instructions += u64::from(block.facts.instructions) * trips as u64;
-                lines.clear();
                 runs.clear();
                 let count = trips * i64::from(block.facts.pace.width);
-                let is_regular = evaluate(&summary.formulas, words, trips - 1, None, &mut lines)
-                    && self.join_runs(code, block, &lines, &mut runs);
-                match if is_regular { worst_meeting(&runs, count) } else { Meeting::Irregular } {
+                let is_regular = summary.is_linear(&lines, trips - 1) && self.join_runs(code, block, &lines, &mut runs);
+                match if is_regular { worst_meeting(&mut runs, count) } else { Meeting::Irregular } {
                     Meeting::Irregular => self.expand(code, block, summary, words, trips, &mut lines),
                     meeting => self.apply_runs(code, &mut runs, count, meeting),
                 }
@@ -181,7 +187,15 @@ impl Replay {
         for step in &block.steps {
             let Step::Touch(touch) = &step.step else { return false };
             let (machine, site) = (lines[touch.word as usize], self.site(code, step.slot, touch.access, touch.effect));
-            let mut run = Run { site, effect: touch.effect, line: machine, bytes: touch.bytes.into(), covered: 1 };
+            self.shadow.prefetch(machine.first as u64);
+            let mut run = Run {
+                site,
+                effect: touch.effect,
+                line: machine,
+                bytes: touch.bytes.into(),
+                covered: 1,
+                extent: (0, 0),
+            };
             if width > 1 {
                 let slope = machine.slope / i64::from(width);
                 (run.bytes, run.covered) = ((touch.bytes / touch.lanes).into(), touch.lanes);
@@ -199,7 +213,10 @@ impl Replay {
             runs.push(run);
         }
         let is_whole = |run: &Run| run.covered >= width || run.line.slope == 0;
-        let may_skip_look = |run: &Run| !self.contexts.sites[run.site as usize].is_watched;
+        // A bound that is loaded again in each iteration needs only one look for each part of the execution.
+        let may_skip_look = |run: &Run| {
+            !self.contexts.sites[run.site as usize].is_watched || (run.effect == Effect::Read && run.line.slope == 0)
+        };
         runs.iter().all(|run| is_whole(run) && may_skip_look(run) && run.line.slope.unsigned_abs() < 1 << 40)
     }
 
@@ -212,13 +229,11 @@ impl Replay {
         trips: i64,
         lines: &mut Vec<Line>,
     ) {
-        lines.clear();
-        let is_linear = evaluate(&summary.formulas, words, trips - 1, None, lines);
-        let mut addresses = vec![0; lines.len()];
+        let is_linear = summary.is_linear(lines, trips - 1);
+        let mut addresses = vec![0; summary.formulas.len()];
         for iteration in 0..trips {
             if !is_linear {
-                lines.clear();
-                evaluate(&summary.formulas, words, 0, Some(iteration), lines);
+                evaluate(&summary.formulas, words, Some(iteration), lines);
             }
             addresses.iter_mut().zip(&*lines).for_each(|(address, line)| *address = line.at(iteration) as u64);
             self.pace(block.facts.pace);
@@ -242,6 +257,9 @@ impl Replay {
             }
             let first_stamp = *first_stamp.get_or_insert(self.thread.clock.now);
             for run in runs.iter().filter(|run| run.effect != Effect::Nothing) {
+                if self.contexts.sites[run.site as usize].is_watched {
+                    self.watch(code, run.site, run.effect, run.line.first as u64..(run.line.first + run.bytes) as u64);
+                }
                 self.scratch.bulk = Some(Bulk { line: run.line, first_stamp });
                 let line = Line { first: run.line.at(part[0]), slope: run.line.slope };
                 self.shade_run(code, &Run { line, ..*run }, part[1] - part[0]);
@@ -269,7 +287,7 @@ impl Replay {
     fn shade_run(&mut self, code: &Code, run: &Run, count: i64) {
         if run.line.slope.abs() <= run.bytes {
             let (start, end) = run.extent(count);
-            return self.shade_element(code, run.site, run.effect, start as u64, end.wrapping_sub(start) as u64);
+            return self.shade(code, run.site, run.effect, start as u64, end.wrapping_sub(start) as u64);
         }
         let column = Column { first: run.line.first as u64, stride: run.line.slope, count, bytes: run.bytes as u64 };
         if run.effect == Effect::Read && self.defer(code, column) {
@@ -281,11 +299,13 @@ impl Replay {
     }
 }
 
-fn worst_meeting(runs: &[Run], count: i64) -> Meeting {
+#[inline]
+fn worst_meeting(runs: &mut [Run], count: i64) -> Meeting {
+    runs.iter_mut().for_each(|run| run.extent = run.extent(count));
     let mut worst = Meeting::WithinIterations;
     for run in runs.iter().filter(|run| !matches!(run.effect, Effect::Read | Effect::Nothing)) {
         for other in runs.iter().filter(|other| other.effect != Effect::Nothing) {
-            worst = worst.max(run.meeting(other, count));
+            worst = worst.max(run.meeting(other));
         }
     }
     worst

@@ -13,6 +13,8 @@ use crate::event::Channel;
 use crate::evidence::Hit;
 use crate::facts::{Effect, Shape, Step, Touch};
 use crate::objects::Name;
+use crate::shadow::{LONG_RUN, change_stretches};
+use crate::threads::Thread;
 
 /// No process has an address above this. A touch that claims one has faulted.
 const ADDRESS_LIMIT: u64 = 1 << 57;
@@ -33,6 +35,26 @@ pub(crate) fn apply(cell: &mut Cell, effect: Effect, site: u32, clock: &Clock) -
     }
 }
 
+/// One touch of many cells.
+struct Change<'a> {
+    effect: Effect,
+    id: u32,
+    site: &'a Site,
+    thread: &'a Thread,
+    news: &'a mut Vec<Hit>,
+}
+
+impl Change<'_> {
+    #[inline(always)]
+    fn make(&mut self, cell: &mut Cell, addresses: Range<u64>) {
+        let before = *cell;
+        let hits = apply(cell, self.effect, self.id, &self.thread.clock);
+        if hits.any() && self.site.learns_from(hits, self.thread.path, self.thread.serial) {
+            self.news.push(Hit { hits, before, addresses });
+        }
+    }
+}
+
 impl Site {
     /// Whether `hits` can tell anything new.
     #[inline]
@@ -47,15 +69,11 @@ impl Replay {
     pub fn steps(&mut self, code: &Code, block: &LoadedBlock, words: &[u64]) {
         for step in &block.steps {
             match &step.step {
-                Step::Touch(touch) => {
-                    let is_plain = touch.lanes == 1 && touch.shape == Shape::Contiguous && !step.is_outside;
-                    if is_plain && block.facts.pace.width <= 1 {
-                        let site = self.site(code, step.slot, touch.access, touch.effect);
-                        self.touch(code, site, touch.effect, words[touch.word as usize], touch.bytes.into());
-                    } else {
-                        self.shaped(code, step, touch, &words[touch.word as usize..]);
-                    }
+                Step::Touch(touch) if step.is_plain => {
+                    let site = self.site(code, step.slot, touch.access, touch.effect);
+                    self.touch(code, site, touch.effect, words[touch.word as usize], touch.bytes.into());
                 }
+                Step::Touch(touch) => self.shaped(code, step, touch, &words[touch.word as usize..]),
                 &Step::Stack { word } => self.grow_stack(words[word as usize + 1]..words[word as usize]),
             }
         }
@@ -183,31 +201,22 @@ impl Replay {
         }
     }
 
-    /// As [`Replay::shade`], and quicker for a few bytes that have cells of their own.
+    /// As [`Replay::shade`], and quicker for an element that has a cell of its own.
     #[inline(always)]
     pub fn shade_element(&mut self, code: &Code, id: u32, effect: Effect, address: u64, bytes: u64) {
-        let thread = &self.thread;
         if self.is_unobserved() {
             return;
         }
         let is_plain = !self.objects.has_shared && (effect == Effect::Read || !self.deferred.may_hold(address, bytes));
-        let Some(cells) = self.shadow.cells(address, bytes).filter(|_| is_plain) else {
-            return self.shade(code, id, effect, address, bytes);
-        };
-        let (site, count) = (&self.contexts.sites[id as usize], cells.len() as u64);
-        for (index, cell) in (0..).zip(cells) {
-            let before = *cell;
-            let hits = apply(cell, effect, id, &thread.clock);
-            if hits != Hits::default() && site.learns_from(hits, thread.path, thread.serial) {
-                let start = address + index * (bytes / count);
-                return self.report_and_go_on(
-                    code,
-                    id,
-                    effect,
-                    Hit { hits, before, addresses: start..start + bytes / count },
-                    address + bytes,
-                );
+        match self.shadow.cells_from(address) {
+            Some(([cell, ..], size)) if is_plain && bytes == u64::from(size) && address & (bytes - 1) == 0 => {
+                let (before, thread) = (*cell, &self.thread);
+                let hits = apply(cell, effect, id, &thread.clock);
+                if hits.any() && self.contexts.sites[id as usize].learns_from(hits, thread.path, thread.serial) {
+                    self.report(code, id, Hit { hits, before, addresses: address..address + bytes });
+                }
             }
+            _ => self.shade(code, id, effect, address, bytes),
         }
     }
 
@@ -215,15 +224,6 @@ impl Replay {
     #[inline]
     pub fn is_unobserved(&self) -> bool {
         self.thread.clock.horizon == LAST_STAMP && self.stales.is_empty() && self.threads.is_single()
-    }
-
-    #[inline(never)]
-    fn report_and_go_on(&mut self, code: &Code, id: u32, effect: Effect, hit: Hit, end: u64) {
-        let next = hit.addresses.end;
-        self.report(code, id, hit);
-        if next < end {
-            self.shade(code, id, effect, next, end - next);
-        }
     }
 
     #[inline(never)]
@@ -275,13 +275,14 @@ impl Replay {
         }
         self.shadow.horizon = if self.threads.is_single() { self.thread.clock.horizon } else { 0 };
         let (thread, site, news) = (&self.thread, &self.contexts.sites[id as usize], &mut self.scratch.news);
-        self.shadow.update(address..address + bytes, |cell, addresses| {
-            let before = *cell;
-            let hits = apply(cell, effect, id, &thread.clock);
-            if site.learns_from(hits, thread.path, thread.serial) {
-                news.push(Hit { hits, before, addresses });
+        let mut change = Change { effect, id, site, thread, news };
+        let short = self.shadow.cells_from(address).filter(|&(_, size)| (address | bytes) & u64::from(size - 1) == 0);
+        match short.map(|(cells, size)| (cells.get_mut(..bytes as usize >> size.trailing_zeros()), size)) {
+            Some((Some(cells), size)) if bytes < u64::from(LONG_RUN) => {
+                change_stretches(cells, address, size.into(), |cell, addresses| change.make(cell, addresses));
             }
-        });
+            _ => self.shadow.update(address..address + bytes, |cell, addresses| change.make(cell, addresses)),
+        }
         if !self.scratch.news.is_empty() {
             let mut news = std::mem::take(&mut self.scratch.news);
             news.drain(..).for_each(|hit| self.report(code, id, hit));

@@ -68,6 +68,13 @@ impl Levels {
         self.add_unpredicted_run(outer, run, extent)
     }
 
+    /// Takes the current row, whose run is `first`, and the `more` rows up to `last`, if one shape predicts them all.
+    pub fn take_rows(&mut self, outer: &[i64], first: &Run, more: i64, last: &Run) -> bool {
+        let is_growing = self.depths.last().is_some_and(|&depth| usize::from(depth) + 1 == outer.len());
+        let shape = self.shapes.last_mut().filter(|_| is_growing);
+        shape.zip(outer.last()).is_some_and(|(shape, &row)| shape.take_rows(row, first, more, last))
+    }
+
     #[inline(never)]
     fn add_unpredicted_run(&mut self, outer: &[i64], run: &Run, extent: i64) -> Result<(), Overflow> {
         let mut shape = self.spare.pop().unwrap_or_default();

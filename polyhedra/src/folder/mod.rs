@@ -19,6 +19,7 @@ mod join;
 mod lags;
 mod levels;
 mod open;
+mod rows;
 mod run;
 mod shape;
 
@@ -93,7 +94,7 @@ impl Folder {
                     true
                 }
                 Open::Alone(known) => label == *known,
-                Open::Line(_) | Open::Lags(_) | Open::Nothing => false,
+                Open::Line(_) | Open::Rows(_) | Open::Lags(_) | Open::Nothing => false,
             };
         if !taken {
             self.start(epoch, outer, inner, label);
@@ -104,6 +105,7 @@ impl Folder {
     #[inline(never)]
     fn start(&mut self, epoch: u64, outer: &[i64], inner: i64, label: i64) {
         let (outer, inner, label) = self.normalised(outer, inner, label);
+        self.unfold_rows();
         if self.is_hull() {
             self.epoch = epoch;
             return self.start_in_hull(outer, inner, label);
@@ -172,6 +174,10 @@ impl Folder {
         }
         let (outer, first, label) = self.normalised(outer, first, label);
         let line = Line::new(first, count, label, stride);
+        if count <= LONGEST_LINE && self.take_row(epoch, outer, &line).is_some() {
+            return;
+        }
+        self.unfold_rows();
         let changed = self.changed_dimension(epoch, outer);
         if let (Open::Line(open), None) = (&mut self.open, changed)
             && open.extend(&line)
@@ -265,8 +271,9 @@ impl Folder {
     /// Hands on the open run. The caller replaces it.
     #[inline]
     fn close(&mut self) {
+        self.unfold_rows();
         let run = match &self.open {
-            Open::Nothing | Open::Lags(_) => return,
+            Open::Nothing | Open::Lags(_) | Open::Rows(_) => return,
             Open::Alone(label) => Run::scattered(0, 0, Spread::of(*label)),
             Open::Line(line) => line.close(),
             Open::Scatter(scatter) => scatter.close(),

@@ -4,6 +4,7 @@
 //! [`Scatter`] when its inner coefficient is widened, and to [`Sparse`] or [`Cloud`] when it is given up to a hull.
 
 use super::lags::Lags;
+use super::rows::Rows;
 use super::run::{Congruence, Run};
 use crate::Spread;
 
@@ -15,6 +16,8 @@ pub(super) enum Open {
     /// The label of a stream without dimensions, whose one point has no successor to predict.
     Alone(i64),
     Line(Line),
+    /// Lines in consecutive rows, each a step on from the one before. The current row is the last.
+    Rows(Rows),
     Scatter(Scatter),
     Sparse(Sparse),
     Cloud(Cloud),
@@ -43,6 +46,18 @@ impl Line {
     pub fn new(first: i64, count: u64, label: i64, stride: i64) -> Line {
         let next_label = label.wrapping_add(stride.wrapping_mul(count as i64));
         Line { first, first_label: label, next: first.wrapping_add_unsigned(count), next_label, stride }
+    }
+
+    /// How much greater the labels of `other` are, if that is all that differs.
+    #[inline]
+    pub fn step_to(&self, other: &Line) -> Option<i64> {
+        let is_alike = (self.first, self.next, self.stride) == (other.first, other.next, other.stride);
+        is_alike.then(|| other.first_label.wrapping_sub(self.first_label))
+    }
+
+    #[inline]
+    pub fn shifted(&self, by: i64) -> Line {
+        Line { first_label: self.first_label.wrapping_add(by), next_label: self.next_label.wrapping_add(by), ..*self }
     }
 
     pub fn stride(&self) -> i64 {

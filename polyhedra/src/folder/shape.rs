@@ -173,6 +173,21 @@ impl Shape {
         Some(())
     }
 
+    /// Takes `first` as its next row, and `more` rows up to `last`. With nothing widened, the shape predicts the rows
+    /// between if it predicts these two.
+    pub fn take_rows(&mut self, row: i64, first: &Run, more: i64, last: &Run) -> bool {
+        let rows = 2 * self.dimensions - 2;
+        let before = self.cells[rows];
+        let takes = self.tracks[0].widened == 0 && first.stride.is_some() && self.take_row(row, first).is_some() && {
+            self.cells[rows] = self.cells[rows].saturating_add(more - 1);
+            self.take_row(row + more, last).is_some()
+        };
+        if !takes {
+            self.cells[rows] = before;
+        }
+        takes
+    }
+
     /// Takes a point as the next of its row if it predicts it. This is a [join](super::join) cut down to another
     /// common case: the shape is a part of that row, with nothing widened.
     #[inline]

@@ -1,0 +1,69 @@
+//! Predicts whole rows, so that a short inner loop costs a few comparisons for each execution.
+
+use super::Folder;
+use super::closed::Closed;
+use super::open::{Line, Open};
+
+/// After this many rows a shape knows its differences, and may take the others at once.
+const TEACHING_ROWS: u32 = 3;
+
+#[derive(Clone, Debug)]
+pub(super) struct Rows {
+    last: Line,
+    step: i64,
+    count: u32,
+}
+
+impl Folder {
+    /// Takes `line` if it is the open one again, in the next row and with its labels moved as they were before.
+    #[inline]
+    pub(super) fn take_row(&mut self, epoch: u64, outer: &[i64], line: &Line) -> Option<()> {
+        let ((row, prefix), (last_row, last_prefix)) = (outer.split_last()?, self.outer.split_last_mut()?);
+        let is_next = last_row.checked_add(1) == Some(*row) && prefix.iter().eq(&*last_prefix);
+        match &mut self.open {
+            Open::Rows(rows) if is_next && rows.last.step_to(line) == Some(rows.step) => {
+                (rows.last, rows.count) = (*line, rows.count.checked_add(1)?);
+            }
+            Open::Line(open) if is_next => {
+                self.open = Open::Rows(Rows { last: *line, step: open.step_to(line)?, count: 2 })
+            }
+            _ => return None,
+        }
+        (*last_row, self.epoch) = (*row, epoch);
+        Some(())
+    }
+
+    /// Closes all predicted rows but the last, which becomes the open line.
+    #[inline]
+    pub(super) fn unfold_rows(&mut self) {
+        if let Open::Rows(rows) = &self.open {
+            self.close_rows(&rows.clone());
+        }
+    }
+
+    #[inline(never)]
+    fn close_rows(&mut self, rows: &Rows) {
+        let (innermost, closed) = (self.outer.len() - 1, self.closed.get_or_insert_default());
+        let last_row = self.outer[innermost];
+        let run = |back: u32| rows.last.shifted(rows.step.wrapping_mul(-i64::from(back))).close();
+        for back in (1..rows.count).rev() {
+            self.outer[innermost] = last_row - i64::from(back);
+            let may_skip = rows.count - back == TEACHING_ROWS + 1 && back > 1;
+            if let (true, Closed::Levels(levels)) = (may_skip, &mut **closed)
+                && levels.take_rows(&self.outer, &run(back), i64::from(back - 1), &run(1))
+            {
+                break;
+            }
+            closed.add_run(&self.outer, &run(back));
+            if let Closed::Levels(levels) = &mut **closed {
+                levels.leave(innermost);
+            }
+        }
+        self.outer[innermost] = last_row;
+        self.open = Open::Line(rows.last);
+        if self.is_hull() {
+            self.close();
+            self.open = Open::Nothing;
+        }
+    }
+}
