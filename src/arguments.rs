@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use fold_report::Position;
 
@@ -38,7 +39,7 @@ pub struct Run {
     #[arg(short, long, value_name = "PROFILE", default_value = DEFAULT_PROFILE)]
     pub output: PathBuf,
     /// Also write the report as JSON
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = output_path())]
     pub json: Option<PathBuf>,
     /// Log and check every access, with no shortcut (much slower)
     #[arg(long)]
@@ -57,7 +58,7 @@ pub struct Report {
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
     /// Write to a file instead of standard output
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = output_path())]
     pub output: Option<PathBuf>,
     /// Show every loop and blocker, not only the hot ones (JSON always does)
     #[arg(long)]
@@ -78,6 +79,14 @@ pub struct Explain {
     /// The profile that `fold run` saved
     #[arg(long, default_value = DEFAULT_PROFILE)]
     pub profile: PathBuf,
+    /// Show every context, access and relation, not only the main ones
+    #[arg(long)]
+    pub all: bool,
+}
+
+/// Takes `-` for standard output.
+fn output_path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().map(|path| if path.as_os_str() == "-" { "/dev/stdout".into() } else { path })
 }
 
 /// Whether a call that begins with this word is for us, and not for the `fold` of coreutils.

@@ -32,7 +32,7 @@ pub fn report(arguments: &arguments::Report) -> anyhow::Result<()> {
 
 pub fn explain(arguments: &arguments::Explain) -> anyhow::Result<()> {
     let profile = load(&arguments.profile)?;
-    let view = fitted(view(&arguments.profile), io::stdout());
+    let view = fitted(View { all: arguments.all, ..view(&arguments.profile) }, io::stdout());
     print(&fold_report::explain(&profile, &arguments.position, &view)?)
 }
 

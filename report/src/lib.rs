@@ -29,7 +29,7 @@ pub use words::rounded;
 /// The circumstances in which a text is read.
 #[derive(Clone, Debug)]
 pub struct View {
-    /// Show every loop and blocker.
+    /// Leave nothing out for the sake of length.
     pub all: bool,
     /// Columns at which sentences wrap.
     pub width: usize,
@@ -41,6 +41,13 @@ pub struct View {
     pub profile_path: Option<PathBuf>,
     /// When the profile was saved. A source file that is newer may no longer match it.
     pub saved: Option<SystemTime>,
+}
+
+impl View {
+    /// How many items of a list to show, where `usual` is enough for a first look.
+    fn most(&self, usual: usize) -> usize {
+        if self.all { usize::MAX } else { usual }
+    }
 }
 
 impl Default for View {

@@ -20,7 +20,8 @@ fn programs_that_cannot_start() {
     scratch.shell(
         r"cp three_loops unexecutable; chmod -x unexecutable
           cp three_loops for_arm; printf '\267' | dd of=for_arm bs=1 seek=18 conv=notrunc
-          printf '\0\1\2\3' >noise; printf '#!/no/such/shell\n' >script; chmod +x noise script; mkdir folder",
+          printf '\0\1\2\3' >noise; printf '#!/no/such/shell\n' >script; head -c 3000 three_loops >cut
+          chmod +x noise script cut; mkdir folder",
     );
     for (program, status, cause) in [
         ("./missing", 127, "'./missing': no such program"),
@@ -31,6 +32,7 @@ fn programs_that_cannot_start() {
         ("./folder", 126, "directory"),
         ("./for_arm", 126, "AArch64"),
         ("./noise", 126, "format"),
+        ("./cut", 126, "truncated"),
         ("./script", 126, "interpreter"),
     ] {
         assert_harmless(&scratch, &[FOLD, "run", program], status, cause);
@@ -42,6 +44,11 @@ fn forbidden_ptrace_says_how_to_allow_it() {
     let scratch = with_profile();
     Build::GCC_O2.compile(&scratch, &source("deny.c"));
     assert_harmless(&scratch, &["./deny", "ptrace", FOLD, "run", "./three_loops"], 125, "kernel.yama.ptrace_scope");
+}
+
+#[test]
+fn a_limit_on_file_sizes() {
+    assert_harmless(&with_profile(), &["sh", "-c", r#"ulimit -f 100; "$0" run true"#, FOLD], 125, "ulimit -f");
 }
 
 #[test]

@@ -51,6 +51,18 @@ fn the_program_inherits_only_the_callers_descriptors() {
 }
 
 #[test]
+fn closed_streams_and_ignored_signals_are_inherited() {
+    Scratch::new().shell(
+        r#""$FOLD" run sh -c 'test ! -e /proc/self/fd/0 && test ! -e /proc/self/fd/1' <&- >&-
+           for action in - ''; do
+               trap "$action" PIPE INT
+               env --list-signal-handling true 2>native
+               "$FOLD" run sh -c 'exec env --list-signal-handling true 2>&1' | diff native - >&2
+           done"#,
+    );
+}
+
+#[test]
 fn a_profile_goes_where_it_was_asked_for_when_the_program_moves() {
     let scratch = Scratch::new();
     scratch.shell(r#"mkdir elsewhere; "$FOLD" run -o here.profile sh -c 'cd elsewhere'; "$FOLD" report here.profile"#);

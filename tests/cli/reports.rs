@@ -37,7 +37,7 @@ fn files_get_what_stdout_would() {
     scratch.shell(
         r#""$FOLD" run --json from_run.json ./three_loops
            "$FOLD" report --format json -o from_report.json; "$FOLD" report -o report.txt
-           "$FOLD" report --format json | cmp - from_run.json
+           "$FOLD" report --format json -o - | cmp - from_run.json
            cmp from_run.json from_report.json; "$FOLD" report | cmp - report.txt"#,
     );
 }

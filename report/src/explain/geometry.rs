@@ -8,10 +8,13 @@ use fold_profile::{Access, AccessId, ContextId, ContextKind, Dependence, Distanc
 
 use crate::names::{self, Names};
 use crate::page::{Align, BOLD, DIM, Page, clipped, escaped, styled};
-use crate::words;
+use crate::{View, words};
 
-const MOST_ACCESSES: usize = 16;
-const MOST_DEPENDENCES: usize = 16;
+const MOST_ACCESSES: usize = 12;
+const MOST_DEPENDENCES: usize = 8;
+const MOST_RELATIONS: usize = 12;
+/// A longer relation is of more use to a program than to a reader.
+const LONGEST_RELATION: usize = 300;
 const LONGEST_NAME: usize = 40;
 
 pub struct Geometry<'a> {
@@ -33,10 +36,10 @@ impl<'a> Geometry<'a> {
         Some(Self { profile, names, home: &profile[*id].place, context, domain, inside })
     }
 
-    pub fn show(&self, page: &mut Page) {
+    pub fn show(&self, view: &View, page: &mut Page) {
         let mut accesses: Vec<AccessId> = self.inside.iter().copied().collect();
         accesses.sort_by_key(|&id| Reverse(self.profile[id].count));
-        accesses.truncate(MOST_ACCESSES);
+        accesses.truncate(view.most(MOST_ACCESSES));
         accesses.sort_by_key(|&id| (self.profile[id].context, self.line_of(id), id));
 
         let is_inside = |it: &&Dependence| self.inside.contains(&it.source) && self.inside.contains(&it.sink);
@@ -44,24 +47,29 @@ impl<'a> Geometry<'a> {
         let all_dependences = dependences.len();
         let depth = self.profile.dimensions(self.context).len() - 1;
         dependences.sort_by_key(|it| (!may_be_carried(it, depth), Reverse(self.profile[it.sink].count), it.kind));
-        dependences.truncate(MOST_DEPENDENCES);
+        dependences.truncate(view.most(MOST_DEPENDENCES));
 
         self.show_domain(page);
         self.show_accesses(&accesses, page);
         left_out(self.inside.len() - accesses.len(), "rarer access", page);
         self.show_dependences(&dependences, page);
         left_out(all_dependences - dependences.len(), "more dependence", page);
+        self.show_relations(&accesses, &dependences, view, page);
+    }
 
+    fn show_relations(&self, accesses: &[AccessId], dependences: &[&Dependence], view: &View, page: &mut Page) {
         section("In isl notation", "an access maps to addresses, a dependence from source S to sink T", page);
-        page.line(&format!("  {}", names::domain_in_isl(self.profile, self.context, self.domain)));
-        for &id in &accesses {
-            page.line(&format!("  {}", names::access_in_isl(self.profile, id)));
-        }
-        for it in dependences {
-            let (kind, source, sink) =
-                (words::dependence_kind(it.kind), names::access(it.source), names::access(it.sink));
-            page.line(&format!("  {kind} {source} → {sink}: {}", escaped(&it.relation)));
-        }
+        let mut relations = vec![names::domain_in_isl(self.profile, self.context, self.domain)];
+        relations.extend(accesses.iter().map(|&id| names::access_in_isl(self.profile, id)));
+        relations.extend(dependences.iter().map(|it| {
+            let (source, sink) = (names::access(it.source), names::access(it.sink));
+            format!("{} {source} → {sink}: {}", words::dependence_kind(it.kind), escaped(&it.relation))
+        }));
+        let all = relations.len();
+        relations.retain(|relation| relation.len() <= view.most(LONGEST_RELATION));
+        relations.truncate(view.most(MOST_RELATIONS));
+        relations.iter().for_each(|relation| page.line(&format!("  {relation}")));
+        left_out(all - relations.len(), "more relation", page);
     }
 
     fn line_of(&self, id: AccessId) -> Option<(&str, u32)> {
@@ -108,7 +116,7 @@ impl<'a> Geometry<'a> {
                 words::rounded(access.count),
                 access.bytes.to_string(),
                 first_offset(access).map_or(String::new(), |offset| offset.to_string()),
-                self.strides(access) + if access.addresses.is_exact() { "" } else { " (approximate)" },
+                self.strides(access) + &accuracy(&access.addresses),
             ]
         });
         let left = ["", "at", "kind", "memory"].map(|title| (title, Align::Left));
@@ -161,7 +169,16 @@ fn section(title: &str, legend: &str, page: &mut Page) {
 
 fn left_out(count: usize, noun: &str, page: &mut Page) {
     if count > 0 {
-        page.line(&format!("  and {}, in the JSON report", words::counted(count as u64, noun)));
+        page.line(&format!("  --all shows {}", words::counted(count as u64, noun)));
+    }
+}
+
+/// A stride holds within a piece, and says nothing of the jump from one piece to the next.
+fn accuracy(addresses: &Folded) -> String {
+    match addresses.pieces().len() {
+        _ if !addresses.is_exact() => " (approximate)".to_owned(),
+        pieces @ 2.. => format!(" (within each of {pieces} pieces)"),
+        _ => String::new(),
     }
 }
 

@@ -16,7 +16,7 @@ use crate::page::{BOLD, Page, WARNING, styled};
 use crate::sources::Sources;
 use crate::{View, words};
 
-const MOST_CONTEXTS: usize = 3;
+const MOST_CONTEXTS: usize = 2;
 /// Of the calls that lead to a context, the innermost few tell it from the others.
 const MOST_CALLS: usize = 3;
 
@@ -36,7 +36,7 @@ pub fn explain(profile: &Profile, position: &Position, view: &View) -> Result<St
             words::share(item.instructions, profile.run.instructions),
         ));
         Witnesses { item, names: &names, sources: &mut sources, page: &mut page }.show();
-        show_contexts(profile, id, &names, &mut page);
+        show_contexts(profile, id, &names, view, &mut page);
     }
     page.gap();
     if let Some(cause) = words::incomplete(profile.run.ending) {
@@ -49,22 +49,23 @@ pub fn explain(profile: &Profile, position: &Position, view: &View) -> Result<St
     Ok(page.finish())
 }
 
-fn show_contexts(profile: &Profile, id: LoopId, names: &Names, page: &mut Page) {
+fn show_contexts(profile: &Profile, id: LoopId, names: &Names, view: &View, page: &mut Page) {
+    let most = view.most(MOST_CONTEXTS);
     let mut contexts: Vec<_> = profile.context_ids().filter(|&it| profile[it].kind.loop_id() == Some(id)).collect();
     contexts.sort_by_key(|&context| Reverse(profile[context].instructions));
-    for (index, &context) in contexts.iter().enumerate().take(MOST_CONTEXTS) {
+    for (index, &context) in contexts.iter().enumerate().take(most) {
         if contexts.len() > 1 {
             let share = words::share(profile[context].instructions, profile.run.instructions);
             let calls = calls(profile, context, names);
             page.heading(&format!("Context {} of {}, {share} of the work{calls}", index + 1, contexts.len()));
         }
         if let Some(geometry) = Geometry::of(profile, context, names) {
-            geometry.show(page);
+            geometry.show(view, page);
         }
     }
-    if let more @ 1.. = contexts.len().saturating_sub(MOST_CONTEXTS) {
+    if let more @ 1.. = contexts.len().saturating_sub(most) {
         page.gap();
-        page.line(&format!("The JSON report has {}.", words::counted(more as u64, "colder context")));
+        page.line(&format!("--all shows {}.", words::counted(more as u64, "colder context")));
     }
 }
 

@@ -135,7 +135,7 @@ impl Summary<'_> {
             Verdict::Unknown => parallel.doubts.iter().map(|&doubt| words::doubt(doubt).phrase.to_owned()).collect(),
             Verdict::Parallel | Verdict::Reduction => {
                 let (reductions, private) = (&parallel.reductions, &parallel.private);
-                let most = if self.view.all { usize::MAX } else { MOST_VARIABLES };
+                let most = self.view.most(MOST_VARIABLES);
                 let reductions = (!reductions.is_empty()).then(|| words::reductions(reductions, most, home, names));
                 reductions.into_iter().chain((!private.is_empty()).then(|| words::private(private, most))).collect()
             }
@@ -146,7 +146,7 @@ impl Summary<'_> {
         let Self { profile, view, names, page, .. } = self;
         page.gap();
         if rows.is_empty() {
-            page.line(if profile.loops.is_empty() { "No loop ran." } else { "No loop has 1% of the work." });
+            page.line(if profile.loops.is_empty() { "No loop ran." } else { "No loop is hot." });
         }
         for note in outside.into_iter().chain(profile.run.notes.iter().map(String::as_str)) {
             page.note(&escaped(note));

@@ -57,6 +57,19 @@ note: flow dependence;";
 }
 
 #[test]
+fn colder_contexts_are_shown_on_request() {
+    let mut sample = Sample::new();
+    sample.add_loop(MAIN, "dot.c:3", 40);
+    for (from, percent) in [("main.c:5", 30), ("main.c:6", 20), ("main.c:7", 10)] {
+        let call = sample.call(MAIN, from, percent);
+        sample.enter_last_loop(call, percent);
+    }
+    assert_contains(&sample.explain("dot.c:3"), "--all shows 2 colder contexts");
+    let all = crate::explain(sample.profile(), &"dot.c:3".parse().unwrap(), &View { all: true, ..View::default() });
+    assert_contains(&all.unwrap(), "Context 4 of 4");
+}
+
+#[test]
 fn each_context_shows_its_caller_and_domain() {
     let mut sample = Sample::new();
     let (cold, hot) = (sample.call(MAIN, "main.c:5", 10), sample.call(MAIN, "main.c:6", 90));

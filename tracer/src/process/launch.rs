@@ -17,6 +17,7 @@ use nix::sys::ptrace::{self, Options};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{ForkResult, fork};
 
+use super::inherited::restore_sigpipe;
 use super::locate::{explain, is_bare_script, locate};
 use super::{Stop, Tid, wait_any};
 use crate::Error;
@@ -62,15 +63,20 @@ impl Child {
             _ => Error::system("trace the program", errno),
         })?;
         open_gate.write_all(&[0]).map_err(failed)?;
-        loop {
+        let end = loop {
             match child.id.wait()? {
                 Stop::Executed => return Ok(child),
-                Stop::Exited(_) | Stop::Killed(_) => break,
+                end @ (Stop::Exited(_) | Stop::Killed(_)) => break end,
                 Stop::Signal(signal) => child.id.run(signal)?,
                 _ => child.id.run(0)?,
             }
-        }
+        };
         child.ended = true;
+        // This is how `execve` fails once it has discarded the old program.
+        if matches!(end, Stop::Killed(libc::SIGSEGV)) {
+            let reason = "the kernel cannot load it; it may be truncated, or too large for the memory limit".into();
+            return Err(Error::NotExecutable { program: program.into(), reason });
+        }
         let mut errno = [0; 4];
         failure.read_exact(&mut errno).map_err(|_| failed(io::ErrorKind::Interrupted.into()))?;
         Err(explain(program, &file, Errno::from_raw(i32::from_ne_bytes(errno))))
@@ -85,10 +91,9 @@ fn execute(
     arguments: &[*const c_char],
     through_shell: Option<&[*const c_char]>,
 ) -> ! {
+    restore_sigpipe();
     // SAFETY: the lists end in null and point to strings that the caller keeps, and the buffers outlive the calls.
     unsafe {
-        // Rust's runtime ignores this signal, and the program would inherit that.
-        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
         let mut byte = 0_u8;
         if libc::read(gate, (&raw mut byte).cast(), 1) == 1 {
             libc::execv(path, arguments.as_ptr());

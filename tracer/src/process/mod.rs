@@ -1,5 +1,6 @@
 //! The operating system's side of tracing: starting a process, stopping it and looking into it.
 
+mod inherited;
 mod inject;
 mod interrupt;
 mod launch;

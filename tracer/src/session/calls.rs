@@ -77,7 +77,9 @@ impl Session {
             return Ok(());
         }
         self.stream.emit(Event::Forked);
-        self.notes.insert("The program started other processes, which ran without being traced.".into());
+        self.notes.insert(
+            "The program started other processes, which ran untraced; to profile one, put `fold run` before it.".into(),
+        );
         if flags & (libc::CLONE_VM | libc::CLONE_VFORK) == libc::CLONE_VM {
             self.stream.emit(Event::Shared(0..self.image.region.base));
             self.stream.emit(Event::Shared(self.image.region.addresses().end..1 << 47));
