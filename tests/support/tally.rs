@@ -31,7 +31,7 @@ impl Tally {
         self.misses.iter().for_each(|miss| println!("miss: {miss}"));
         self.faults.iter().for_each(|fault| println!("FAULT: {fault}"));
         // Unlike `eprintln!`, this shows even when the test passes.
-        writeln!(io::stderr(), "{title}: {} of {total} verdicts right ({:.1}%)", self.right, 100.0 * share).unwrap();
+        let _ = writeln!(io::stderr(), "{title}: {} of {total} verdicts right ({:.1}%)", self.right, 100.0 * share);
         assert!(self.faults.is_empty(), "{title}: {} faults", self.faults.len());
         assert!(share >= floor, "{title}: the share of right verdicts is below {floor}");
     }
