@@ -48,7 +48,8 @@ fn rustc_release() {
 }
 
 fn check(build: Build, floor: f64) {
-    let mut sources: Vec<_> = fs::read_dir(in_repository("tests/loops")).unwrap().map(|file| file.unwrap().path()).collect();
+    let mut sources: Vec<_> =
+        fs::read_dir(in_repository("tests/loops")).unwrap().map(|file| file.unwrap().path()).collect();
     sources.retain(|source| build.compiler(source).is_some());
     sources.sort();
     let mut tally = Tally::default();
@@ -83,8 +84,13 @@ impl<'a> Label<'a> {
             let mut words = line.split_once(" expect: ")?.1.split_whitespace();
             let body = lines[index + 1..].iter().take_while(|next| indent(next) > indent(line) && !opens_loop(next));
             let verdict = Verdict::named(words.next().unwrap());
-            let mut label =
-                Self { line: index + 1, last_line: index + 1 + body.count(), verdict, alternative: None, private: None };
+            let mut label = Self {
+                line: index + 1,
+                last_line: index + 1 + body.count(),
+                verdict,
+                alternative: None,
+                private: None,
+            };
             for word in words {
                 match word.split_once('=') {
                     Some(("or", name)) => label.alternative = Some(Verdict::named(name)),
@@ -106,10 +112,14 @@ impl<'a> Label<'a> {
             found.iter().any(|item| item.verdict.invites_threads() && !item.private.iter().any(|listed| listed == name))
         });
         let name = source.file_name().unwrap().display();
-        let description = format!("{name}:{} is {:?}, private {:?}; got {claims:?}", self.line, self.verdict, self.private);
+        let description =
+            format!("{name}:{} is {:?}, private {:?}; got {claims:?}", self.line, self.verdict, self.private);
         if shares_private || found.len() > 1 || claims.iter().any(|item| item.verdict.is_unsafe_for(boldest_allowed)) {
             tally.fault(description);
-        } else if found.first().is_some_and(|item| item.verdict == self.verdict || Some(item.verdict) == self.alternative) {
+        } else if found
+            .first()
+            .is_some_and(|item| item.verdict == self.verdict || Some(item.verdict) == self.alternative)
+        {
             tally.right();
         } else {
             tally.miss(description);

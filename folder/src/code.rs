@@ -1,6 +1,6 @@
 //! The facts of all functions so far, laid out for replaying records.
 
-use fold_profile::{LoopId, Place};
+use fold_profile::{LoopId, Place, SourceLine};
 use rustc_hash::FxHashMap;
 
 use crate::facts::{Block, Function, Shape, Step};
@@ -18,6 +18,8 @@ pub(crate) struct LoadedFunction {
     pub first_block: u32,
     /// Whether a verdict may hang on which functions it calls.
     pub asks_for_callees: bool,
+    /// For each of its calls, whether it has a line of the user's.
+    pub has_own_call: Vec<bool>,
     /// For each of its loops, the source loop. Inlined copies and clones share one.
     pub loop_ids: Vec<LoopId>,
     /// For each of its loops, how many slots a context of it has. The last entry is for the function itself.
@@ -70,6 +72,16 @@ impl std::ops::Index<FunctionId> for Code {
     }
 }
 
+/// Whether a line is the user's own, and not in the headers of the system or of Rust's library.
+pub(crate) fn is_users(line: &SourceLine) -> bool {
+    !["/usr/include/", "/usr/lib/", "/usr/bin/../", "/rustc/"].iter().any(|prefix| line.file.starts_with(prefix))
+}
+
+/// The innermost line of the user's that `place` is in.
+pub(crate) fn users_line(place: &Place) -> Option<&SourceLine> {
+    place.source.iter().chain(place.inlined_into.iter().map(|(_, line)| line)).find(|line| is_users(line))
+}
+
 impl Code {
     pub fn add(&mut self, mut facts: Function) {
         let function = FunctionId(self.functions.len() as u32);
@@ -103,12 +115,21 @@ impl Code {
         }
         let mut carried = facts.loops.iter().flat_map(|item| &item.carried);
         let asks_for_callees = !facts.forwards.is_empty() || carried.any(|carried| !carried.if_passed.is_empty());
-        self.functions.push(LoadedFunction { facts, first_block, asks_for_callees, loop_ids, slots });
+        let has_own_call = facts.calls.iter().map(|call| users_line(&call.place).is_some()).collect();
+        self.functions.push(LoadedFunction { facts, first_block, asks_for_callees, has_own_call, loop_ids, slots });
     }
 
     fn loop_id(&mut self, place: &Place, function: FunctionId, index: u32) -> LoopId {
         let identity = match &place.source {
-            Some(source) => Place { source: Some(source.clone()), ..Place::default() },
+            // Each use of a loop in a library's header is a loop of its own to the user.
+            Some(source) => {
+                let user = place.inlined_into.iter().find(|(_, line)| is_users(line)).filter(|_| !is_users(source));
+                Place {
+                    source: Some(source.clone()),
+                    inlined_into: user.into_iter().cloned().collect(),
+                    ..Place::default()
+                }
+            }
             None => place.clone(),
         };
         *self.loops_by_place.entry(identity).or_insert_with(|| {

@@ -5,6 +5,9 @@ use crate::code::Code;
 use crate::facts::{Effect, Known, Role};
 use crate::objects::Name;
 
+/// How many functions of a library's headers may stand between the user's code and the allocator.
+const MAX_WRAPPERS: usize = 16;
+
 impl Replay {
     /// The top frame is that of `known`, and is muted from here on.
     pub fn start_known(&mut self, code: &Code, known: Known, arguments: [u64; 3]) {
@@ -47,8 +50,9 @@ impl Replay {
     fn allocate(&mut self, code: &Code, address: u64, bytes: u64) {
         let addresses = address..address.saturating_add(bytes);
         let calls = self.thread.frames.iter().rev().filter_map(|frame| frame.call_site());
-        let mut by_user = calls.filter(|(function, _)| code[*function].facts.role == Role::User);
-        self.objects.add(addresses.clone(), Name::Heap(by_user.next()));
+        let by_user = calls.filter(|(function, _)| code[*function].facts.role == Role::User).take(MAX_WRAPPERS);
+        let own = by_user.clone().find(|&(function, call)| code[function].has_own_call[call as usize]);
+        self.objects.add(addresses.clone(), Name::Heap(own.or(by_user.clone().next())));
         self.forget(addresses);
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::analysis::Replay;
-use crate::code::{Code, FunctionId};
+use crate::code::{Code, FunctionId, users_line};
 use crate::contexts::CallSite;
 use crate::event::Channel;
 use crate::facts::{Local, Static};
@@ -83,10 +83,7 @@ impl Objects {
             (_, Some(pointer)) => pointer.into(),
             (Name::Heap(Some((function, call))), _) => {
                 let place = &code[function].facts.calls[call as usize].place;
-                // An allocator that is inlined from a header tells the user less than the line that calls it.
-                let lines = place.source.iter().chain(place.inlined_into.iter().map(|(_, line)| line));
-                let is_users = |file: &str| !file.starts_with("/usr/") && !file.starts_with("/rustc/");
-                match lines.clone().find(|line| is_users(&line.file)).or(lines.last()) {
+                match users_line(place).or(place.source.as_ref()) {
                     Some(at) => {
                         format!("the block allocated at {}:{}", at.file.rsplit('/').next().unwrap_or(""), at.line)
                     }

@@ -9,8 +9,8 @@ use fold_profile::{
 
 use crate::edges::Edges;
 
-/// Nests are taken by falling share of the work, while their pairs of overlapping accesses fit into this many.
-const MAX_PAIRS: usize = 4000;
+/// Nests are taken by falling share of the work, while the pairs of pieces that they have to compare fit into this many.
+const MAX_PAIRS: usize = 6000;
 /// A nest with more accesses is the program's outline rather than a kernel. Its inner nests are taken instead.
 const MAX_NEST_ACCESSES: usize = 400;
 
@@ -21,15 +21,19 @@ pub(crate) fn from_accesses(profile: &Profile, ragged: &[bool]) -> Vec<Dependenc
     for nest in nests(profile) {
         let pairs = nest.iter().flat_map(|&source| nest.iter().map(move |&sink| (source, sink)));
         let pairs: Vec<_> = pairs.filter(|&(source, sink)| may_conflict(&profile[source], &profile[sink])).collect();
-        let Some(left) = pairs_left.checked_sub(pairs.len()) else { continue };
+        let pieces = |id: AccessId| profile[id].addresses.pieces().len();
+        let cost = pairs.iter().map(|&(source, sink)| pieces(source) * pieces(sink)).sum();
+        let Some(left) = pairs_left.checked_sub(cost) else { continue };
         pairs_left = left;
         for (source, sink) in pairs {
             let (from, to) = (&profile[source], &profile[sink]);
             let touch = |access| Touch { addresses: addresses_of(access), bytes: access.bytes };
-            // Accesses are numbered in the order in which they first ran.
             let shared = shared_dimensions(profile, from.context, to.context);
-            if let Some(mut relation) = fold_polyhedra::overlap(touch(from), touch(to), shared, source < sink) {
-                relation.exact &= !ragged[source.0 as usize] && !ragged[sink.0 as usize];
+            let order = order(profile, source, sink);
+            let overlap = |may_be_first| fold_polyhedra::overlap(touch(from), touch(to), shared, may_be_first);
+            if let Some(mut relation) = overlap(order != Some(false)) {
+                let rests_on_order = order.is_none() && overlap(false).is_none_or(|other| other.isl != relation.isl);
+                relation.exact &= !ragged[source.0 as usize] && !ragged[sink.0 as usize] && !rests_on_order;
                 let kind = match (from.kind, to.kind) {
                     (AccessKind::Load, _) => DependenceKind::Anti,
                     (_, AccessKind::Store) => DependenceKind::Output,
@@ -57,6 +61,14 @@ pub(crate) fn from_edges(profile: &Profile, edges: Edges, ids: &[Option<AccessId
         Some(dependence(kind, source, sink, relation))
     });
     relations.collect()
+}
+
+/// Whether `source` comes before `sink` within an iteration, if that is known.
+fn order(profile: &Profile, source: AccessId, sink: AccessId) -> Option<bool> {
+    // Accesses are numbered as they first ran, which tells their order if both did so in the same iteration.
+    let shared = shared_dimensions(profile, profile[source].context, profile[sink].context);
+    let start = |id: AccessId| Some(profile[id].addresses.first_point()?[..shared].to_vec());
+    (source == sink || (start(source).is_some() && start(source) == start(sink))).then_some(source < sink)
 }
 
 fn addresses_of(access: &Access) -> &fold_polyhedra::Folded {

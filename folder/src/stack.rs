@@ -42,6 +42,8 @@ pub(crate) struct Frame {
     pub first_loop: usize,
     /// The call at the end of its last block.
     pub call: Option<u32>,
+    /// The call or jump that led here, not counting those of stubs.
+    called_from: Option<CallSite>,
     /// The caller's position and number of coordinates.
     caller: (Position, usize),
 }
@@ -57,6 +59,7 @@ impl Default for Frame {
             in_loop: None,
             first_loop: 0,
             call: None,
+            called_from: None,
             caller: Default::default(),
         }
     }
@@ -78,14 +81,18 @@ impl Replay {
             Arrival::Jump if top.known.is_some() => {}
             Arrival::Call | Arrival::Return if is_inside_known(words[0]) => {}
             Arrival::Call => {
-                let from = top.call_site();
+                let mut from = top.call_site();
                 while self.thread.top.stack_pointer <= words[0] {
+                    let is_stub = self.thread.top.function.is_some_and(|id| code[id].facts.role == Role::Stub);
+                    let called_from = self.thread.top.called_from;
+                    from = if is_stub { called_from } else { from };
                     self.pop();
                 }
                 if let Some(from) = from.filter(|from| code[from.0].asks_for_callees) {
                     self.callees.insert((from, block.function));
                 }
                 self.push(code, block.function, words[0]);
+                self.thread.top.called_from = from;
                 if let Role::Known(known) = code[block.function].facts.role {
                     self.start_known(code, known, [words[1], words[2], words[3]]);
                 }

@@ -9,7 +9,7 @@ use crate::analysis::Replay;
 use crate::code::{Code, FunctionId};
 use crate::contexts::{CallSite, Kind, Site};
 use crate::evidence::Witness;
-use crate::facts::{Argument, Finding, Stores};
+use crate::facts::{Argument, Finding, Stores, UNNAMED};
 use crate::objects::Name;
 
 const MAX_BLOCKERS: usize = 8;
@@ -221,9 +221,13 @@ fn is_stream_function(name: &str) -> bool {
     parts.iter().any(|part| name.contains(part)) && !name.contains("sprintf") && !name.contains("snprintf")
 }
 
+fn is_unnamed(variable: &str) -> bool {
+    variable.starts_with(UNNAMED)
+}
+
 /// One blocker for each variable. An anti-dependence says nothing new about one that has a flow.
 fn most_telling(mut blockers: Vec<Blocker>) -> Vec<Blocker> {
-    blockers.sort_by_key(|it| (it.class, it.variable.starts_with("a value"), it.kind, it.distance.unwrap_or(u64::MAX)));
+    blockers.sort_by_key(|it| (it.class, is_unnamed(&it.variable), it.kind, it.distance.unwrap_or(u64::MAX)));
     let mut seen = FxHashSet::default();
     blockers.retain(|blocker| seen.insert(blocker.variable.clone()));
     blockers.truncate(MAX_BLOCKERS);
@@ -231,7 +235,12 @@ fn most_telling(mut blockers: Vec<Blocker>) -> Vec<Blocker> {
 }
 
 fn distinct_reductions(mut reductions: Vec<Reduction>) -> Vec<Reduction> {
-    let mut seen = FxHashSet::default();
-    reductions.retain(|reduction| seen.insert((reduction.variable.clone(), reduction.operator)));
+    let (mut names, mut lines) = (FxHashSet::default(), FxHashSet::default());
+    reductions.sort_by_key(|reduction| is_unnamed(&reduction.variable));
+    reductions.retain(|reduction| {
+        let is_new_line = lines.insert((reduction.place.source.as_ref().map(|at| at.line), reduction.operator));
+        names.insert((reduction.variable.clone(), reduction.operator))
+            && (is_new_line || !is_unnamed(&reduction.variable))
+    });
     reductions
 }

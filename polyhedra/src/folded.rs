@@ -53,6 +53,20 @@ impl Folded {
         &self.pieces
     }
 
+    /// The least point, unless the stream was empty or has given way to a hull.
+    pub fn first_point(&self) -> Option<Vec<i64>> {
+        let corner = |piece: &Piece| {
+            piece.bounds.iter().try_fold(Vec::new(), |mut point: Vec<i64>, bounds| {
+                let mut terms = bounds.lower.coefficients.iter().zip(&point);
+                let least =
+                    terms.try_fold(bounds.lower.constant, |sum, (factor, x)| sum.checked_add(factor.checked_mul(*x)?));
+                point.push(least?);
+                Some(point)
+            })
+        };
+        self.pieces.iter().map(corner).min().flatten().filter(|_| self.exactness != Exactness::Hull)
+    }
+
     /// Whether a value read from a file can be used: if so, nothing in this crate panics on it.
     pub fn is_well_formed(&self) -> bool {
         self.dimensions() <= MAX_DIMENSIONS

@@ -117,7 +117,8 @@ impl Generator<'_> {
         let scalar = Place::Scalar(self.rng.usize(..SCALARS));
         match self.rng.u32(..100) {
             0..14 if scope.has_locals => {
-                let operator = if self.percent(30) { self.pick(&[Operator::Min, Operator::Max]) } else { self.operator() };
+                let operator =
+                    if self.percent(30) { self.pick(&[Operator::Min, Operator::Max]) } else { self.operator() };
                 Statement::Accumulate(scalar, operator, value)
             }
             14..18 if scope.has_locals => {
@@ -164,7 +165,8 @@ impl Generator<'_> {
 
     /// `for (j) scratch[j] = ...; for (j) a[i][j] = scratch[j]`
     fn through_scratch(&mut self, scope: Scope) -> Vec<Statement> {
-        let array = if scope.has_locals { self.pick(&[Array::Static, Array::Stack, Array::Heap]) } else { Array::Static };
+        let array =
+            if scope.has_locals { self.pick(&[Array::Static, Array::Stack, Array::Heap]) } else { Array::Static };
         let terms = vec![(Factor::Constant(1), scope.depth)];
         let cell = Place::Element(array, Subscript { terms, table: None, offset: 0 });
         let range = self.range(scope);
@@ -178,7 +180,8 @@ impl Generator<'_> {
         let mut operands = Vec::new();
         for position in 0..self.rng.usize(1..=2) {
             // The last two global arrays are never written.
-            let array = if self.percent(65) { Array::Global(self.rng.usize(2..GLOBAL_ARRAYS)) } else { self.writable() };
+            let array =
+                if self.percent(65) { Array::Global(self.rng.usize(2..GLOBAL_ARRAYS)) } else { self.writable() };
             operands.push(Place::Element(array, self.subscript(scope, 55, position == 0)));
         }
         operands.extend(scope.temporary.map(Place::Temporary));

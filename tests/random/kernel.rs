@@ -51,7 +51,10 @@ pub enum Statement {
     /// Runs when the coin at the sum of all open counters is one.
     If(Vec<Statement>),
     /// The statements, moved into a function of their own. They use no local variable.
-    Call { inline: bool, body: Vec<Statement> },
+    Call {
+        inline: bool,
+        body: Vec<Statement>,
+    },
 }
 
 /// Its counter is named after its depth, and takes every `step`th value of `lower..upper`.

@@ -129,7 +129,9 @@ impl Run<'_> {
                 let name = self.source.file_name().unwrap().display();
                 let oracle = format!("{:?}, {} iterations", expected.verdict, expected.iterations);
                 let text: String = listing.lines.clone().map(|n| format!("{n:5} {}\n", self.lines[n - 1])).collect();
-                format!("{name}:{header} {problem}\n  oracle: {oracle}\n  fast: {fast:?}\n  reference: {reference:?}\n{text}")
+                format!(
+                    "{name}:{header} {problem}\n  oracle: {oracle}\n  fast: {fast:?}\n  reference: {reference:?}\n{text}"
+                )
             };
             let [said, said_by_reference] =
                 [&fast, &reference].map(|found| found.iter().map(|item| (item.line, item.verdict)).collect::<Vec<_>>());

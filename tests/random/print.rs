@@ -108,7 +108,8 @@ impl<'a> Printer<'a> {
         self.line("}".into());
 
         let for_each = |helper| joined(arrays.iter().map(|(name, n)| format!("{helper}_{element}({name}, {n});")), " ");
-        let pointers = kernel.pointers.map(|(array, at)| format!("hide_pointer({} + {at})", arrays[array].0)).join(", ");
+        let pointers =
+            kernel.pointers.map(|(array, at)| format!("hide_pointer({} + {at})", arrays[array].0)).join(", ");
         self.line(format!("OPAQUE void run{number}(void) {{"));
         self.line(format!("    {}", for_each("fill")));
         self.line(format!("    kernel{number}(hide({}), hide({}), {pointers});", kernel.size, kernel.row()));

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::image::Image;
 use crate::program::Memory;
-use crate::registers::{self, CALLER_SAVED};
+use crate::registers::{self, ARGUMENTS, CALLER_SAVED};
 use crate::roles;
 
 /// A longer function is taken to return and to use every register.
@@ -135,5 +135,8 @@ impl Surroundings<'_> {
 }
 
 fn named(name: &str) -> Callee {
-    Callee { name: Some(name.into()), returns: !roles::never_returns(name), ..Callee::default() }
+    let reads = roles::arity(name).map_or(u64::MAX, |(integers, floats)| {
+        ARGUMENTS[..integers].iter().chain(&ARGUMENTS[6..6 + floats]).fold(0, |set, location| set | 1 << location)
+    });
+    Callee { name: Some(name.into()), returns: !roles::never_returns(name), reads, ..Callee::default() }
 }

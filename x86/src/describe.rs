@@ -1,6 +1,6 @@
 //! Writes down what any function logs, for the tracer and for the folder. Loops and names are added by [`crate::user`].
 
-use fold_folder::facts::{self, Argument, Arrival, BlockId, Effect, Purpose, Role, Step, Touch};
+use fold_folder::facts::{self, Argument, Arrival, BlockId, Effect, Known, Purpose, Role, Step, Touch};
 use iced_x86::{Mnemonic, Register};
 
 use crate::flow::{self, Frame, Graph};
@@ -62,10 +62,13 @@ impl Description {
             });
         }
         description.facts.frame.bytes = frame.depth();
-        match role {
-            // The loader's resolver saves every register, and then calls the function that was meant.
-            Role::Runtime => description.facts.forwards.clear(),
-            _ => description.facts.reads = reads,
+        description.facts.reads = match role {
+            Role::Known(Known::Free | Known::Allocate { size: 0 }) => 0b1,
+            Role::Known(_) => 0b111,
+            _ => reads,
+        };
+        if role == Role::Stub {
+            description.facts.forwards.clear();
         }
         description
     }

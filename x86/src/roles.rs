@@ -42,6 +42,23 @@ pub(crate) fn operator(name: &str) -> Option<Operator> {
     }
 }
 
+/// How many integer and floating-point arguments a function of the C library has.
+pub(crate) fn arity(name: &str) -> Option<(usize, usize)> {
+    const ARITIES: [(&str, (usize, usize)); 5] = [
+        ("rand random drand48 clock", (0, 0)),
+        ("malloc free strlen puts putchar _Znwm _Znam _ZdlPv _ZdaPv", (1, 0)),
+        ("calloc realloc strcmp memcpy memmove memset _ZdlPvm", (3, 0)),
+        ("sqrt exp log sin cos tan tanh floor ceil sqrtf expf logf sinf cosf tanf tanhf floorf ceilf", (0, 1)),
+        ("pow atan2 fmod hypot powf atan2f fmodf hypotf", (0, 2)),
+    ];
+    ARITIES.iter().find(|(names, _)| names.split(' ').any(|known| known == name)).map(|&(_, arity)| arity)
+}
+
+/// Whether the function hands out the next chunk of an OpenMP loop.
+pub(crate) fn deals_chunks(name: &str) -> bool {
+    (name.starts_with("GOMP_loop_") && name.ends_with("_next")) || name.starts_with("__kmpc_dispatch_next")
+}
+
 pub(crate) fn never_returns(name: &str) -> bool {
     const NAMES: &str = "abort exit _exit _Exit quick_exit pthread_exit err errx verr verrx longjmp _longjmp siglongjmp \
         __longjmp_chk __assert_fail __assert_perror_fail __stack_chk_fail __fortify_fail __chk_fail __libc_start_main \

@@ -61,6 +61,9 @@ pub(crate) fn describe(function: &Function, description: &mut Description, summa
 impl Describer<'_> {
     fn judge(&mut self, scope: &Scope) -> Judged {
         let (region, mut judged) = (self.regions.of_loop[scope.index], Judged::default());
+        if source::deals_chunks(self.function, scope.index) {
+            return judged;
+        }
         scope.judge_registers(&self.regions.all[region].source, &mut self.accumulations, &mut judged);
         scope.judge_exits(&self.regions.all[region], &mut judged);
         scope.judge_sunk_stores(&self.regions, &self.accumulations, &mut judged);
@@ -173,10 +176,14 @@ impl Describer<'_> {
             for found in &copy.found {
                 let explained =
                     scalar_reduction.clone().filter(|_| found.is_vector && self.rerolled.widths[header] > 1);
-                let if_ran = [blocks(&[header]), blocks(&found.if_ran)]
-                    .into_iter()
-                    .filter(|blocks| !blocks.is_empty())
-                    .collect();
+                // Peeled iterations carry what the copies do, even if no copy runs.
+                let or_peeled = |nodes: &[usize]| {
+                    let is_inside = nodes.iter().all(|&node| region.nodes.contains(node));
+                    blocks(&nodes.iter().copied().chain(region.peeled.iter().filter(|_| is_inside)).collect::<Vec<_>>())
+                };
+                let conditions =
+                    [std::slice::from_ref(&header), &found.if_ran].into_iter().filter(|nodes| !nodes.is_empty());
+                let if_ran = conditions.map(or_peeled).collect();
                 let call = |&(node, register): &(usize, u8)| {
                     Some(Argument { call: self.description.facts.blocks[node].call?, register })
                 };
@@ -189,7 +196,7 @@ impl Describer<'_> {
             }
             if copy.has_kept_load {
                 let bound = copies().filter(|(_, other)| other.has_bound_load).flat_map(|(_, other)| &other.found);
-                let if_ran = || vec![blocks(&[header])];
+                let if_ran = || vec![blocks(&[header].into_iter().chain(region.peeled.iter()).collect::<Vec<_>>())];
                 carried.extend(bound.map(|found| Carried {
                     finding: found.finding.clone(),
                     if_ran: if_ran(),
@@ -197,7 +204,7 @@ impl Describer<'_> {
                 }));
             }
         }
-        let headers: Vec<_> = copies().map(|(header, _)| header).collect();
+        let headers: Vec<_> = copies().map(|(header, _)| header).chain(region.peeled.iter()).collect();
         carried.extend(region.source.is_guess.then(|| doubt(Doubt::Restructured, &headers)));
         carried.extend((!is_whole).then(|| doubt(Doubt::UnfollowedCode, &headers)));
         // A jump to where the analysis did not look may come back into the loop.

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::web::Web;
 use crate::function::Function;
+use crate::registers::{ARGUMENTS, Location};
 use crate::ssa::{Id, Linear, Op};
 
 /// The loads and stores that are no plain reads and writes.
@@ -56,6 +57,25 @@ fn stepped(function: &Function, store: Id) -> Option<Id> {
         .then_some(load)
 }
 
+/// Whether a member of the web seems meant for a call, and not just left in a register until one comes.
+fn is_argument(function: &Function, web: &Web) -> bool {
+    let ssa = &function.ssa;
+    let is_meant = |call: Id, location: Location, arg: Id| match ssa[arg].op {
+        Op::Phi(_) if web.passed.contains(&arg) => {
+            function.is_optimised() && function.names.bound(arg).next().is_some()
+        }
+        Op::Phi(_) => web.has(arg),
+        _ if !web.has(arg) && !web.passed.contains(&arg) => false,
+        _ => {
+            ssa.is_written_in(function.graph, ssa[call].node, location)
+                || function.names.bound(ssa.stripped(arg)).next().is_some()
+        }
+    };
+    let has_argument =
+        |&call: &Id| ARGUMENTS.iter().zip(&ssa[call].args).any(|(&location, &arg)| is_meant(call, location, arg));
+    web.calls.iter().any(has_argument)
+}
+
 /// Whether all that is made of `load` is stored where it came from, in the same iteration.
 fn goes_back(function: &Function, load: Id, bytes: u32, web: &Web) -> bool {
     let Function { ssa, forest, graph, .. } = function;
@@ -70,7 +90,7 @@ fn goes_back(function: &Function, load: Id, bytes: u32, web: &Web) -> bool {
     let mixes_lanes = web.has_shuffle && bytes > 8;
     !web.stores.is_empty()
         && web.stores.iter().all(is_back)
-        && web.calls.is_empty()
+        && !is_argument(function, web)
         && !mixes_lanes
         && !web.members.iter().any(goes_round)
 }

@@ -4,7 +4,7 @@
 //! the header is therefore taken for a recurrence unless it is shown to be an induction, a last value, a reduction
 //! or a kept load.
 
-use fold_folder::facts::{Effect, Finding};
+use fold_folder::facts::{Effect, Finding, UNNAMED};
 use fold_profile::{Blocker, BlockerClass, DependenceKind, Doubt, Place, Reduction};
 
 use super::Scope;
@@ -122,7 +122,7 @@ impl Scope<'_> {
             Finding::Reduction(Reduction { variable, operator: web.operator, floating_point: web.is_float, place });
         judged.found.push(Found { finding, if_ran: self.updates(phi), if_passed: Vec::new(), is_vector: false });
         if !web.calls.is_empty() {
-            let if_passed = self.arguments(&web.calls, |arg| web.has(arg));
+            let if_passed = self.arguments(&web.calls, |arg| web.has(arg) || web.passed.contains(&arg));
             judged.found.push(Found { if_passed, ..self.blocker(phi, source, true) });
         }
     }
@@ -206,13 +206,16 @@ impl Scope<'_> {
             ends.filter(|&id| matches!(ssa[id].op, Op::Load | Op::Store))
                 .find_map(|id| self.function.memory_name(ssa[id].args[0]))
         };
-        let inner =
-            || values().find_map(|id| names.bound(ssa.stripped(id)).next()).map(|variable| variable.name.to_string());
+        let inner = || {
+            values()
+                .find_map(|id| names.bound(ssa.stripped(id)).chain(names.derived(ssa.stripped(id))).next())
+                .map(|variable| variable.name.to_string())
+        };
         let register = match ssa[phi].op {
             Op::Phi(location) => registers::register(location).map(|register| format!("{register:?}").to_lowercase()),
             _ => None,
         };
-        let unnamed = || format!("a value in {}", register.as_deref().unwrap_or("the stack frame"));
+        let unnamed = || format!("{UNNAMED}{}", register.as_deref().unwrap_or("the stack frame"));
         variable.map(|variable| variable.name.to_string()).or_else(memory).or_else(inner).unwrap_or_else(unnamed)
     }
 
@@ -259,6 +262,8 @@ impl Scope<'_> {
         };
         let if_passed = match ssa.liveness(phi) {
             Liveness::Used => Vec::new(),
+            // Nothing is computed from what is only left over.
+            _ if uses.iter().any(|&id| !is_copy(id) && matches!(ssa[id].op, Op::Arithmetic { .. })) => Vec::new(),
             _ => {
                 let all = ssa.ahead(phi, |_| true);
                 let calls: Vec<_> = all.iter().copied().filter(|&id| ssa[id].op == Op::Call).collect();

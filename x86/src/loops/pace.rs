@@ -5,6 +5,7 @@ use fold_folder::facts::{Pace, Start};
 use super::Scope;
 use super::regions::Regions;
 use super::reroll::Rerolled;
+use super::source;
 use super::statements::Statements;
 use crate::flow::Nodes;
 use crate::function::Function;
@@ -28,7 +29,7 @@ pub(crate) fn paces(
         let all = function.operands_in(node).filter(counts).map(|operand| statements.of_operand[operand]);
         all.chain(statements.of_call[node]).fold(0, |marks, statement| marks | 1 << (statement.0 % MARKS))
     };
-    for scope in scopes {
+    for scope in scopes.iter().filter(|scope| !source::deals_chunks(function, scope.index)) {
         let header = scope.machine.header;
         if rerolled.is_marked[scope.index] {
             for node in scope.own_nodes().into_iter().filter(|&node| regions.is_in_copy(function, node)) {
@@ -94,11 +95,17 @@ fn first_of_body(scope: &Scope, regions: &Regions) -> Option<usize> {
     let source = &regions.all[regions.of_loop[scope.index]].source;
     let is_body = |node: usize| match source.text {
         Some(_) => graph.nodes[node].instructions.clone().any(|it| source.is_body(scope.function.frames(it))),
-        None => scope.function.operands[scope.function.operands_in(node)].iter().any(|operand| operand.is_written),
+        None => {
+            node != scope.machine.header
+                || scope.function.operands_in(node).any(|it| scope.function.operands[it].is_written)
+        }
     };
     let is_test = |node: usize| {
         let is_exit = scope.machine.exits.iter().any(|&(from, _)| from == node) && graph.nodes[node].callee.is_none();
-        is_exit && !scope.machine.latches.contains(&node) && forest.always_runs(scope.index, node)
+        is_exit
+            && graph.nodes[node].successors.len() == 2
+            && !scope.machine.latches.contains(&node)
+            && forest.always_runs(scope.index, node)
     };
     let last_test =
         scope.own_nodes().into_iter().take_while(|&node| !is_body(node)).filter(|&node| is_test(node)).last()?;

@@ -9,6 +9,7 @@ use fold_profile::Place;
 use crate::binary::{Frame, Position, SourceLoop, Variable};
 use crate::function::{Function, place};
 use crate::image::Image;
+use crate::roles;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
@@ -134,7 +135,8 @@ pub(crate) fn identify(function: &Function) -> Vec<Source> {
     let witnessed: Vec<_> = (0..loops.len()).map(|index| by_header(function, index)).collect();
     let mut found: Vec<Source> = Vec::new();
     for (index, machine) in loops.iter().enumerate() {
-        let outer: Vec<_> = function.forest.outwards(machine.parent).map(|index| &found[index]).collect();
+        let outer = function.forest.outwards(machine.parent).filter(|&outer| !deals_chunks(function, outer));
+        let outer: Vec<_> = outer.map(|index| &found[index]).collect();
         let is_free = |source: &Source| outer.iter().all(|outer| *outer != source && !source.encloses(outer));
         // gcc may give an outer loop's branch the line of an inner loop, whose own test then leaves only that.
         let is_inners = |source: &Source| {
@@ -159,7 +161,19 @@ pub(crate) fn identify(function: &Function) -> Vec<Source> {
         let source = source.or_else(again).unwrap_or_else(|| unwritten(function, index));
         found.push(Source { address: function.graph.nodes[machine.header].address, ..source });
     }
+    for (index, machine) in loops.iter().enumerate().rev() {
+        if let Some(parent) = machine.parent.filter(|&parent| deals_chunks(function, parent)) {
+            found[parent] = found[index].clone();
+        }
+    }
     found
+}
+
+/// Whether a machine loop only fetches the chunks of an OpenMP loop, which together make one execution of that.
+pub(crate) fn deals_chunks(function: &Function, index: usize) -> bool {
+    let own = function.forest.loops[index].nodes.iter().filter(|&node| function.forest.loop_of[node] == Some(index));
+    let mut callees = own.filter_map(|node| function.graph.nodes[node].callee.as_ref()?.name.as_deref());
+    function.forest.loops[index].has_children && callees.any(roles::deals_chunks)
 }
 
 /// The instructions by which the loop itself goes round or ends.

@@ -11,8 +11,16 @@ use super::accumulations::Accumulations;
 use super::carried::{Found, Judged};
 use super::regions::Regions;
 use crate::function::Function;
+use crate::ssa::{Id, Op};
 
 impl Scope<'_> {
+    /// Whether `id` is made of a value that the loop carries, and so is its result and no store's.
+    fn is_result(&self, id: Id) -> bool {
+        let made_of =
+            self.ssa.behind([id], |id| self.holds(id) && self.ssa[id].op != Op::Load && !self.is_header_phi(id));
+        made_of.into_iter().any(|id| self.is_header_phi(id) && !self.inductions.contains_key(&id))
+    }
+
     pub fn judge_sunk_stores(&self, regions: &Regions, accumulations: &Accumulations, judged: &mut Judged) {
         let Function { ssa, graph, forest, operands, .. } = self.function;
         let region = regions.of_loop[self.index];
@@ -31,7 +39,9 @@ impl Scope<'_> {
             |node: usize| self.machine.exits.iter().any(|&(_, to)| to == node || graph.nodes[to].successors == [node]);
         for (index, store) in stores().filter(|&(_, store)| follows(ssa[store].node) && !self.holds(store)) {
             let data = ssa.stripped(ssa[store].args[1]);
-            let is_loops = (self.holds(data) && self.variable(data, source).is_none() && self.function.has_variables())
+            let made_of = ssa.behind([data], |id| ssa[id].node == ssa[store].node && ssa[id].op != Op::Load);
+            let is_loops_own = |&id: &Id| self.holds(id) && self.variable(id, source).is_none() && !self.is_result(id);
+            let is_loops = (made_of.iter().any(is_loops_own) && self.function.has_variables())
                 || source.is_body(self.function.frames(operands[index].instruction));
             let is_accumulated = accumulations.get(&store).is_some_and(|known| known.0 != Effect::Write);
             let is_beside = regions.of_operand[index] == regions.all[region].parent

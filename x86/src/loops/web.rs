@@ -10,7 +10,7 @@ use iced_x86::ConditionCode;
 use super::Scope;
 use crate::Exit;
 use crate::function::Function;
-use crate::ssa::{Id, Op, Ssa};
+use crate::ssa::{Id, Liveness, Op, Ssa};
 
 /// A larger web is taken for no reduction.
 const MAX_MEMBERS: usize = 400;
@@ -24,6 +24,8 @@ pub(crate) struct Web {
     pub stores: Vec<Id>,
     /// Calls before which a member is left in an argument register.
     pub calls: Vec<Id>,
+    /// What is made of members, and has no use unless one of these calls has.
+    pub passed: Vec<Id>,
     pub has_shuffle: bool,
 }
 
@@ -56,16 +58,14 @@ impl Web {
         });
         found.retain(|&id| is_in_scope(id));
         found.sort();
+        let is_passed = |id: &mut Id| ssa.liveness(*id) == Liveness::Passed && ssa.liveness(seed) == Liveness::Used;
+        let passed: Vec<_> = found.extract_if(.., is_passed).collect();
+        let behind_passed = passed.iter().flat_map(|&id| ssa.ahead(id, is_in_scope)).filter(|&id| is_in_scope(id));
+        let (calls, passed): (Vec<_>, Vec<_>) = behind_passed.partition(|&id| ssa[id].op == Op::Call);
         let (members, ends): (Vec<_>, Vec<_>) = found.into_iter().partition(|&id| id == seed || passes_on(id));
         let has_shuffle = members.iter().any(|&id| ssa[id].op == Op::Shuffle);
-        let web = Web {
-            operator: Operator::Add,
-            is_float: false,
-            members,
-            stores: Vec::new(),
-            calls: Vec::new(),
-            has_shuffle,
-        };
+        let web =
+            Web { operator: Operator::Add, is_float: false, members, stores: Vec::new(), calls, passed, has_shuffle };
         let mut check = Check { function, ssa, scope, seed, operators: Vec::new(), chosen: Vec::new(), web };
         (size < MAX_MEMBERS).then_some(())?;
         ends.into_iter().try_for_each(|end| check.end(end))?;
@@ -164,7 +164,7 @@ impl Check<'_> {
                 graph.nodes[join].predecessors.iter().position(|&node| node == arms[side][arms[side].len() - 2])
             };
             let args = [ssa[phi].args[edge(0)?], ssa[phi].args[edge(1)?]];
-            if ssa.is_same(args[0], args[1]) || ssa.liveness(phi) != crate::ssa::Liveness::Used && !self.web.has(phi) {
+            if ssa.is_same(args[0], args[1]) || ssa.liveness(phi) != Liveness::Used && !self.web.has(phi) {
                 continue;
             }
             let side = (0..2).find(|&side| self.web.has(args[1 - side]) && self.ssa.is_same(args[side], rival))?;
