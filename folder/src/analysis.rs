@@ -118,45 +118,45 @@ impl Analysis {
 
 impl Replay {
     fn records(&mut self, code: &Code, mut words: &[u64]) {
-        while let Some((&id, rest)) = words.split_first() {
-            let block = &code.blocks[id as usize];
-            let (record, rest) = rest.split_at(block.facts.words as usize);
+        while let Some(&id) = words.first() {
+            let (block, mut length) = (&code.blocks[id as usize], 1 + code.blocks[id as usize].facts.words as usize);
             self.has_run[id as usize] = true;
-            if !self.is_unobserved() {
-                // Most words are addresses, and the others do no harm.
-                let ahead = words.get(LOOKAHEAD..=LOOKAHEAD + record.len()).unwrap_or_default();
-                ahead.iter().for_each(|&word| self.shadow.prefetch(word));
-            }
             prefetch(words.as_ptr().wrapping_add(8 * LOOKAHEAD));
-            self.record(code, block, record);
-            words = rest;
+            if !self.go_to(code, block, &words[1..length]) {
+                self.instructions += u64::from(block.facts.instructions);
+            } else if let Some(summary) = &block.facts.summary {
+                self.summarised(code, block, summary, &words[1..length]);
+            } else if let Some(batch) = self.batch_at(block, words) {
+                length = batch.len();
+                self.batch(code, block, batch);
+            } else {
+                if !block.steps.is_empty() && !self.is_unobserved() {
+                    // Most words are addresses, and the others do no harm.
+                    let ahead = words.get(LOOKAHEAD..LOOKAHEAD + length).unwrap_or_default();
+                    ahead.iter().filter(|&&word| word >> 20 != 0).for_each(|&word| self.shadow.prefetch(word));
+                }
+                self.instructions += u64::from(block.facts.instructions);
+                if block.facts.pace.start != Start::Never || block.facts.pace.works {
+                    self.pace(block.facts.pace);
+                }
+                self.steps(code, block, &words[1..length]);
+            }
+            words = &words[length..];
         }
     }
 
-    #[inline]
-    fn record(&mut self, code: &Code, block: &LoadedBlock, words: &[u64]) {
+    /// Moves to the frame and the loop of `block`, and says whether what it does counts.
+    #[inline(always)]
+    fn go_to(&mut self, code: &Code, block: &LoadedBlock, words: &[u64]) -> bool {
         let facts = &block.facts;
         if facts.arrival != Arrival::Jump || Some(block.function) != self.thread.top.function {
             self.arrive(code, block, words);
         }
         self.thread.top.call = facts.call;
-        if self.thread.top.is_muted {
-            self.instructions += u64::from(facts.instructions);
-            return;
-        }
-        if facts.in_loop != self.thread.top.in_loop {
+        if facts.in_loop != self.thread.top.in_loop && !self.thread.top.is_muted {
             self.move_to_loop(code, facts.in_loop, facts.pace.is_in_peeled);
         }
-        if let Some(summary) = &facts.summary {
-            return self.summarised(code, block, summary, words);
-        }
-        self.instructions += u64::from(facts.instructions);
-        if facts.pace.start != Start::Never || facts.pace.works {
-            self.pace(facts.pace);
-        }
-        if !block.steps.is_empty() {
-            self.steps(code, block, words);
-        }
+        !self.thread.top.is_muted
     }
 
     /// Makes `addresses` a new object.

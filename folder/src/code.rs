@@ -3,7 +3,7 @@
 use fold_profile::{LoopId, Place, SourceLine};
 use rustc_hash::FxHashMap;
 
-use crate::facts::{Block, Function, Shape, Step};
+use crate::facts::{Block, Effect, Function, Purpose, Shape, Start, Step, Touch};
 use crate::touch::unlisted_slot;
 
 /// Each context has slots for the loads and stores that no [`Access`](crate::facts::Access) describes.
@@ -18,6 +18,8 @@ pub(crate) struct LoadedFunction {
     pub first_block: u32,
     /// Whether a verdict may hang on which functions it calls.
     pub asks_for_callees: bool,
+    /// For each of its loops, whether it may carry a dependence through memory that no summary will foresee.
+    pub needs_level: Vec<bool>,
     /// For each of its calls, whether it has a line of the user's.
     pub has_own_call: Vec<bool>,
     /// For each of its loops, the source loop. Inlined copies and clones share one.
@@ -41,6 +43,8 @@ pub(crate) struct LoadedBlock {
     pub facts: Block,
     pub function: FunctionId,
     pub steps: Box<[LoadedStep]>,
+    /// It starts one iteration and only reads, so that several of its records in a row can be replayed in any order.
+    pub is_batchable: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +76,28 @@ impl std::ops::Index<FunctionId> for Code {
     }
 }
 
+fn needs_level(facts: &Function) -> Vec<bool> {
+    // How many blocks of each loop touch memory or start an iteration, and whether any can conflict with another.
+    let (mut parts, mut may_conflict) = (vec![0; facts.loops.len()], vec![false; facts.loops.len()]);
+    let mut is_summarised = vec![false; facts.loops.len()];
+    for (index, block) in facts.blocks.iter().filter_map(|block| Some((block.in_loop? as usize, block))) {
+        let is_read = |step: &Step| match step {
+            Step::Touch(Touch { effect: Effect::Read, access: Some(access), .. }) => {
+                facts.accesses[*access as usize].purpose == Purpose::Work
+            }
+            _ => false,
+        };
+        parts[index] +=
+            usize::from(!block.steps.is_empty() || block.pace.start != Start::Never || block.call.is_some());
+        may_conflict[index] |= block.call.is_some() || block.enters_kernel || !block.steps.iter().all(is_read);
+        is_summarised[index] |= block.summary.is_some();
+    }
+    let has_children = |index: usize| facts.loops.iter().any(|inner| inner.parent == Some(index as u32));
+    (0..parts.len())
+        .map(|index| has_children(index) || (may_conflict[index] && !(is_summarised[index] && parts[index] == 1)))
+        .collect()
+}
+
 /// Whether a line is the user's own, and not in the headers of the system or of Rust's library.
 pub(crate) fn is_users(line: &SourceLine) -> bool {
     !["/usr/include/", "/usr/lib/", "/usr/bin/../", "/rustc/"].iter().any(|prefix| line.file.starts_with(prefix))
@@ -94,7 +120,7 @@ impl Code {
             slot_of.push(*count);
             *count += 1;
         }
-        let first_block = self.blocks.len() as u32;
+        let (first_block, needs_level) = (self.blocks.len() as u32, needs_level(&facts));
         for mut block in std::mem::take(&mut facts.blocks) {
             let (in_loop, width) = (block.in_loop, block.pace.width);
             let load = |step| {
@@ -110,13 +136,28 @@ impl Code {
                     is_plain: touch.shape == Shape::Contiguous && width <= 1 && !is_outside,
                 }
             };
-            let steps = std::mem::take(&mut block.steps).into_iter().map(load).collect();
-            self.blocks.push(LoadedBlock { facts: block, function, steps });
+            let steps: Box<[_]> = std::mem::take(&mut block.steps).into_iter().map(load).collect();
+            let is_read =
+                |it: &LoadedStep| it.is_plain && matches!(it.step, Step::Touch(Touch { effect: Effect::Read, .. }));
+            let is_batchable = block.pace.start == Start::Always
+                && block.pace.works
+                && width == 1
+                && block.summary.is_none()
+                && steps.iter().all(is_read);
+            self.blocks.push(LoadedBlock { facts: block, function, steps, is_batchable });
         }
         let mut carried = facts.loops.iter().flat_map(|item| &item.carried);
         let asks_for_callees = !facts.forwards.is_empty() || carried.any(|carried| !carried.if_passed.is_empty());
         let has_own_call = facts.calls.iter().map(|call| users_line(&call.place).is_some()).collect();
-        self.functions.push(LoadedFunction { facts, first_block, asks_for_callees, has_own_call, loop_ids, slots });
+        self.functions.push(LoadedFunction {
+            facts,
+            first_block,
+            asks_for_callees,
+            has_own_call,
+            needs_level,
+            loop_ids,
+            slots,
+        });
     }
 
     fn loop_id(&mut self, place: &Place, function: FunctionId, index: u32) -> LoopId {

@@ -184,6 +184,8 @@ pub struct Block {
     pub steps: Vec<Step>,
     /// The call or jump to another function that ends it.
     pub call: Option<u32>,
+    /// It ends in a system call.
+    pub enters_kernel: bool,
     /// If present, a record stands for a whole execution of a machine loop, and the rest describes one iteration.
     pub summary: Option<Summary>,
 }

@@ -6,6 +6,7 @@
 //! code, not the length of the trace. The crate knows nothing of x86, files or processes.
 
 mod analysis;
+mod batch;
 mod cell;
 mod clock;
 mod code;
@@ -22,6 +23,7 @@ mod loops;
 mod objects;
 mod private;
 mod relations;
+mod shade;
 mod shadow;
 mod stack;
 mod summary;

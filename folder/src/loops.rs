@@ -82,33 +82,18 @@ impl Replay {
         let Some(function) = self.thread.top.function else { return };
         self.charge();
         let (thread, id) = (&mut self.thread, code[function].loop_ids[index as usize]);
-        let evidence = &mut self.evidence[id.0 as usize];
-        evidence.enter(self.instructions);
-        let depth = thread.clock.depth;
-        let is_watched = depth < if evidence.is_serial { CROWDED } else { MAX_LEVELS };
-        if is_watched {
-            let watch = Watch { id, candidates: Candidates::default(), counters: Vec::new(), path_around: thread.path };
-            thread.path = watch.extend_path(thread.path);
-            thread.serial = thread.serial & ((1 << depth) - 1) | u32::from(evidence.is_serial) << depth;
-            thread.watches.push(watch);
-            thread.clock.open();
-            let is_settled = evidence.is_serial && evidence.iterations > WITNESS_ITERATIONS;
-            thread.settled = thread.settled & ((1 << depth) - 1) | u32::from(is_settled) << depth;
-            thread.clock.look_past(thread.settled);
-        } else {
-            evidence.doubt(Doubt::Budget);
-        }
-        let (around, stamp) = (thread.at, thread.clock.now);
+        self.evidence[id.0 as usize].enter(self.instructions);
+        let around = thread.at;
         thread.loops.push(OpenLoop {
             id,
-            is_watched,
+            is_watched: false,
             first: 0,
             width: 0,
-            stamp,
+            stamp: 0,
             marks: u64::MAX,
             done: 0,
-            last: stamp,
-            previous: stamp,
+            last: 0,
+            previous: 0,
             around,
             around_loop: thread.top.in_loop.replace(index),
             coordinates: thread.outer.len(),
@@ -120,6 +105,30 @@ impl Replay {
         }
         self.epoch += 1;
         thread.at = Position { context, first_slot: node.first_slot, base: around.base, inner: 0, epoch: self.epoch };
+        if code[function].needs_level[index as usize] || self.objects.has_shared {
+            self.watch_loop();
+        }
+    }
+
+    /// Gives the innermost loop a level of the clock. Its iterations so far must have had no need of one.
+    pub fn watch_loop(&mut self) {
+        let thread = &mut self.thread;
+        let Some(open) = thread.loops.last_mut().filter(|open| !open.is_watched) else { return };
+        let (evidence, depth) = (&mut self.evidence[open.id.0 as usize], thread.clock.depth);
+        if depth >= if evidence.is_serial { CROWDED } else { MAX_LEVELS } {
+            return evidence.doubt(Doubt::Budget);
+        }
+        let watch =
+            Watch { id: open.id, candidates: Candidates::default(), counters: Vec::new(), path_around: thread.path };
+        thread.path = watch.extend_path(thread.path);
+        thread.watches.push(watch);
+        let is_settled = evidence.is_serial && evidence.iterations > WITNESS_ITERATIONS;
+        thread.serial = thread.serial & ((1 << depth) - 1) | u32::from(evidence.is_serial) << depth;
+        thread.settled = thread.settled & ((1 << depth) - 1) | u32::from(is_settled) << depth;
+        thread.clock.open();
+        thread.clock.look_past(thread.settled);
+        (open.is_watched, open.stamp, open.last, open.previous) =
+            (true, thread.clock.now, thread.clock.now, thread.clock.now);
     }
 
     pub fn leave_loop(&mut self) {

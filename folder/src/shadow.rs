@@ -164,12 +164,7 @@ fn part_in(number: u64, addresses: &Range<u64>) -> (u64, Range<u32>) {
 
 /// Applies `change` once to each stretch of equal `cells`, which have `size` bytes each from `address` on.
 #[inline(always)]
-pub(crate) fn change_stretches(
-    cells: &mut [Cell],
-    mut address: u64,
-    size: u64,
-    mut change: impl FnMut(&mut Cell, Range<u64>),
-) {
+fn change_stretches(cells: &mut [Cell], mut address: u64, size: u64, mut change: impl FnMut(&mut Cell, Range<u64>)) {
     for stretch in cells.chunk_by_mut(|one, next| one == next) {
         let (mut cell, end) = (stretch[0], address + stretch.len() as u64 * size);
         change(&mut cell, address..end);

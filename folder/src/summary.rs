@@ -34,6 +34,7 @@ struct Run {
     bytes: i64,
     /// How many of the source iterations in one machine iteration are accounted for.
     covered: u32,
+    is_watched: bool,
     /// The lowest address, and the one past the highest.
     extent: (i64, i64),
 }
@@ -172,9 +173,14 @@ impl Replay {
                 runs.clear();
                 let count = trips * i64::from(block.facts.pace.width);
                 let is_regular = summary.is_linear(&lines, trips - 1) && self.join_runs(code, block, &lines, &mut runs);
-                match if is_regular { worst_meeting(&mut runs, count) } else { Meeting::Irregular } {
+                let meeting = if is_regular { worst_meeting(&mut runs, count) } else { Meeting::Irregular };
+                if meeting != Meeting::WithinIterations {
+                    self.watch_loop();
+                }
+                match meeting {
                     Meeting::Irregular => self.expand(code, block, summary, words, trips, &mut lines),
-                    meeting => self.apply_runs(code, &mut runs, count, meeting),
+                    Meeting::AtDistance => self.apply_in_parts(code, &mut runs, count),
+                    Meeting::WithinIterations => self.apply_whole(code, &runs, count),
                 }
             }
         }
@@ -188,8 +194,10 @@ impl Replay {
             let Step::Touch(touch) = &step.step else { return false };
             let (machine, site) = (lines[touch.word as usize], self.site(code, step.slot, touch.access, touch.effect));
             self.shadow.prefetch(machine.first as u64);
+            let is_watched = self.contexts.sites[site as usize].is_watched;
             let mut run = Run {
                 site,
+                is_watched,
                 effect: touch.effect,
                 line: machine,
                 bytes: touch.bytes.into(),
@@ -214,12 +222,11 @@ impl Replay {
         }
         let is_whole = |run: &Run| run.covered >= width || run.line.slope == 0;
         // A bound that is loaded again in each iteration needs only one look for each part of the execution.
-        let may_skip_look = |run: &Run| {
-            !self.contexts.sites[run.site as usize].is_watched || (run.effect == Effect::Read && run.line.slope == 0)
-        };
+        let may_skip_look = |run: &Run| !run.is_watched || (run.effect == Effect::Read && run.line.slope == 0);
         runs.iter().all(|run| is_whole(run) && may_skip_look(run) && run.line.slope.unsigned_abs() < 1 << 40)
     }
 
+    #[inline(never)]
     fn expand(
         &mut self,
         code: &Code,
@@ -241,14 +248,21 @@ impl Replay {
         }
     }
 
-    fn apply_runs(&mut self, code: &Code, runs: &mut [Run], count: i64, meeting: Meeting) {
-        let parts = match meeting {
-            Meeting::AtDistance => {
-                runs.sort_by_key(|run| -run.line.first.wrapping_mul(run.line.slope.signum()));
-                [0, 1, (count - 1).max(1), count]
-            }
-            _ => [0, count, count, count],
-        };
+    #[inline(always)]
+    fn apply_whole(&mut self, code: &Code, runs: &[Run], count: i64) {
+        self.pace_together(count);
+        for run in runs {
+            self.fold_run(code, run, count);
+        }
+        for run in runs.iter().filter(|run| run.effect != Effect::Nothing) {
+            self.shade_run(code, run, count);
+        }
+    }
+
+    #[inline(never)]
+    fn apply_in_parts(&mut self, code: &Code, runs: &mut [Run], count: i64) {
+        runs.sort_by_key(|run| run.line.first.wrapping_mul(-run.line.slope.signum()));
+        let parts = [0, 1, (count - 1).max(1), count];
         let mut first_stamp = None;
         for part in parts.windows(2).filter(|part| part[0] < part[1]) {
             self.pace_together(part[1] - part[0]);
@@ -257,7 +271,7 @@ impl Replay {
             }
             let first_stamp = *first_stamp.get_or_insert(self.thread.clock.now);
             for run in runs.iter().filter(|run| run.effect != Effect::Nothing) {
-                if self.contexts.sites[run.site as usize].is_watched {
+                if run.is_watched {
                     self.watch(code, run.site, run.effect, run.line.first as u64..(run.line.first + run.bytes) as u64);
                 }
                 self.scratch.bulk = Some(Bulk { line: run.line, first_stamp });
@@ -268,6 +282,7 @@ impl Replay {
         self.scratch.bulk = None;
     }
 
+    #[inline(always)]
     fn fold_run(&mut self, code: &Code, run: &Run, count: i64) {
         if i64::from(self.contexts.sites[run.site as usize].bytes) != run.bytes {
             self.size_site(code, run.site, run.line.first as u64, run.bytes as u64);
@@ -284,13 +299,19 @@ impl Replay {
         );
     }
 
+    #[inline(always)]
     fn shade_run(&mut self, code: &Code, run: &Run, count: i64) {
         if run.line.slope.abs() <= run.bytes {
             let (start, end) = run.extent(count);
-            return self.shade(code, run.site, run.effect, start as u64, end.wrapping_sub(start) as u64);
+            return self.shade_row(code, run.site, run.effect, start as u64, end.wrapping_sub(start) as u64);
         }
+        self.shade_column(code, run, count);
+    }
+
+    #[inline(never)]
+    fn shade_column(&mut self, code: &Code, run: &Run, count: i64) {
         let column = Column { first: run.line.first as u64, stride: run.line.slope, count, bytes: run.bytes as u64 };
-        if run.effect == Effect::Read && self.defer(code, column) {
+        if self.is_unobserved() || (run.effect == Effect::Read && self.defer(code, column)) {
             return;
         }
         for iteration in 0..count {
@@ -302,7 +323,7 @@ impl Replay {
 #[inline]
 fn worst_meeting(runs: &mut [Run], count: i64) -> Meeting {
     runs.iter_mut().for_each(|run| run.extent = run.extent(count));
-    let mut worst = Meeting::WithinIterations;
+    let mut worst = if runs.iter().any(|run| run.is_watched) { Meeting::AtDistance } else { Meeting::WithinIterations };
     for run in runs.iter().filter(|run| !matches!(run.effect, Effect::Read | Effect::Nothing)) {
         for other in runs.iter().filter(|other| other.effect != Effect::Nothing) {
             worst = worst.max(run.meeting(other));

@@ -2,66 +2,22 @@
 
 use std::ops::Range;
 
-use fold_profile::{BlockerClass, DependenceKind, Doubt};
+use fold_profile::{BlockerClass, DependenceKind};
 
 use crate::analysis::Replay;
-use crate::cell::{Cell, Hits, Visit, Writer};
-use crate::clock::{Clock, LAST_STAMP};
+use crate::cell::Writer;
 use crate::code::{Code, LoadedBlock, LoadedStep};
-use crate::contexts::Site;
 use crate::event::Channel;
-use crate::evidence::Hit;
 use crate::facts::{Effect, Shape, Step, Touch};
 use crate::objects::Name;
-use crate::shadow::{LONG_RUN, change_stretches};
-use crate::threads::Thread;
 
 /// No process has an address above this. A touch that claims one has faulted.
-const ADDRESS_LIMIT: u64 = 1 << 57;
+pub(crate) const ADDRESS_LIMIT: u64 = 1 << 57;
 /// A longer touch has faulted on the way, or has a length that is no length.
-const LONGEST_TOUCH: u64 = 1 << 37;
+pub(crate) const LONGEST_TOUCH: u64 = 1 << 37;
 
 pub(crate) fn unlisted_slot(effect: Effect) -> u32 {
     u32::from(effect != Effect::Read)
-}
-
-#[inline(always)]
-pub(crate) fn apply(cell: &mut Cell, effect: Effect, site: u32, clock: &Clock) -> Hits {
-    match effect {
-        Effect::Read => cell.visit(Visit::READ, clock),
-        Effect::Write => cell.write(Writer(site), clock),
-        Effect::Accumulate(operator) => cell.visit(Visit::accumulation(operator), clock),
-        Effect::Nothing => Hits::default(),
-    }
-}
-
-/// One touch of many cells.
-struct Change<'a> {
-    effect: Effect,
-    id: u32,
-    site: &'a Site,
-    thread: &'a Thread,
-    news: &'a mut Vec<Hit>,
-}
-
-impl Change<'_> {
-    #[inline(always)]
-    fn make(&mut self, cell: &mut Cell, addresses: Range<u64>) {
-        let before = *cell;
-        let hits = apply(cell, self.effect, self.id, &self.thread.clock);
-        if hits.any() && self.site.learns_from(hits, self.thread.path, self.thread.serial) {
-            self.news.push(Hit { hits, before, addresses });
-        }
-    }
-}
-
-impl Site {
-    /// Whether `hits` can tell anything new.
-    #[inline]
-    fn learns_from(&self, hits: Hits, path: u64, serial: u32) -> bool {
-        let (blocks, reduces) = if self.path == path { (self.blocks, self.reduces) } else { (0, 0) };
-        (hits.flow | hits.anti) & !blocks | hits.reduction & !reduces | hits.output & !serial != 0 || hits.is_stale
-    }
 }
 
 impl Replay {
@@ -201,31 +157,6 @@ impl Replay {
         }
     }
 
-    /// As [`Replay::shade`], and quicker for an element that has a cell of its own.
-    #[inline(always)]
-    pub fn shade_element(&mut self, code: &Code, id: u32, effect: Effect, address: u64, bytes: u64) {
-        if self.is_unobserved() {
-            return;
-        }
-        let is_plain = !self.objects.has_shared && (effect == Effect::Read || !self.deferred.may_hold(address, bytes));
-        match self.shadow.cells_from(address) {
-            Some(([cell, ..], size)) if is_plain && bytes == u64::from(size) && address & (bytes - 1) == 0 => {
-                let (before, thread) = (*cell, &self.thread);
-                let hits = apply(cell, effect, id, &thread.clock);
-                if hits.any() && self.contexts.sites[id as usize].learns_from(hits, thread.path, thread.serial) {
-                    self.report(code, id, Hit { hits, before, addresses: address..address + bytes });
-                }
-            }
-            _ => self.shade(code, id, effect, address, bytes),
-        }
-    }
-
-    /// Whether no thread has a loop open that touches could tell anything about, and no value is stale.
-    #[inline]
-    pub fn is_unobserved(&self) -> bool {
-        self.thread.clock.horizon == LAST_STAMP && self.stales.is_empty() && self.threads.is_single()
-    }
-
     #[inline(never)]
     fn unusual_touch(&mut self, code: &Code, id: u32, effect: Effect, address: u64, bytes: u64) {
         if bytes == 0 {
@@ -262,35 +193,6 @@ impl Replay {
         let (site, bytes) = (&mut self.contexts.sites[id as usize], bytes.min(u32::MAX.into()) as u32);
         site.is_ragged |= site.bytes != 0 && site.bytes != bytes;
         site.bytes = site.bytes.max(bytes);
-    }
-
-    /// Brings the shadow of these bytes up to date.
-    #[inline(never)]
-    pub fn shade(&mut self, code: &Code, id: u32, effect: Effect, address: u64, bytes: u64) {
-        if effect == Effect::Nothing || address >= ADDRESS_LIMIT || bytes >= LONGEST_TOUCH || self.is_unobserved() {
-            return;
-        }
-        if effect != Effect::Read && self.deferred.may_hold(address, bytes) {
-            self.replay_deferred(address..address + bytes);
-        }
-        self.shadow.horizon = if self.threads.is_single() { self.thread.clock.horizon } else { 0 };
-        let (thread, site, news) = (&self.thread, &self.contexts.sites[id as usize], &mut self.scratch.news);
-        let mut change = Change { effect, id, site, thread, news };
-        let short = self.shadow.cells_from(address).filter(|&(_, size)| (address | bytes) & u64::from(size - 1) == 0);
-        match short.map(|(cells, size)| (cells.get_mut(..bytes as usize >> size.trailing_zeros()), size)) {
-            Some((Some(cells), size)) if bytes < u64::from(LONG_RUN) => {
-                change_stretches(cells, address, size.into(), |cell, addresses| change.make(cell, addresses));
-            }
-            _ => self.shadow.update(address..address + bytes, |cell, addresses| change.make(cell, addresses)),
-        }
-        if !self.scratch.news.is_empty() {
-            let mut news = std::mem::take(&mut self.scratch.news);
-            news.drain(..).for_each(|hit| self.report(code, id, hit));
-            self.scratch.news = news;
-        }
-        if self.objects.has_shared && self.objects.is_shared(&(address..address + bytes)) {
-            self.doubt_open_loops(Doubt::OtherProcess);
-        }
     }
 }
 

@@ -48,6 +48,7 @@ impl Description {
                 instructions: instructions.len() as u32,
                 steps,
                 call,
+                enters_kernel: instructions.last().is_some_and(|last| last.mnemonic() == Mnemonic::Syscall),
                 ..facts::Block::default()
             });
             let (address, enterable, id) = (node.address, node.is_enterable, Some(BlockId(first_id + index as u32)));

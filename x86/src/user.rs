@@ -147,6 +147,7 @@ impl Describer<'_> {
             let block = &mut routine.blocks[node];
             (block.id, block.probes, block.summary) = (None, Vec::new(), Some(routine.summaries.len()));
             self.witnesses[node] = header;
+            self.description.facts.blocks[node].steps.clear();
         }
         let block = &mut self.description.facts.blocks[header];
         (block.words, block.instructions, block.steps) = (entry.len() as u32 + 1, instructions, steps);

@@ -165,7 +165,16 @@ impl Folder {
 
     /// Adds `count` points, as [`Folder::point`] would: `inner` counts up from `first`, and the label by `stride`.
     /// Both wrap around.
+    #[inline]
     pub fn run(&mut self, epoch: u64, outer: &[i64], first: i64, count: u64, label: i64, stride: i64) {
+        let is_plain = (2..=LONGEST_LINE).contains(&count) && (self.labels > 0 || (label, stride) == (0, 0));
+        if !is_plain || self.take_row(epoch, outer, &Line::new(first, count, label, stride)).is_none() {
+            self.unpredicted_run(epoch, outer, first, count, label, stride);
+        }
+    }
+
+    #[inline(never)]
+    fn unpredicted_run(&mut self, epoch: u64, outer: &[i64], first: i64, count: u64, label: i64, stride: i64) {
         let stride = if self.labels == 0 { 0 } else { stride };
         match count {
             0 => return,
@@ -174,9 +183,7 @@ impl Folder {
         }
         let (outer, first, label) = self.normalised(outer, first, label);
         let line = Line::new(first, count, label, stride);
-        if count <= LONGEST_LINE && self.take_row(epoch, outer, &line).is_some() {
-            return;
-        }
+
         self.unfold_rows();
         let changed = self.changed_dimension(epoch, outer);
         if let (Open::Line(open), None) = (&mut self.open, changed)

@@ -56,8 +56,8 @@ impl Line {
     }
 
     #[inline]
-    pub fn shifted(&self, by: i64) -> Line {
-        Line { first_label: self.first_label.wrapping_add(by), next_label: self.next_label.wrapping_add(by), ..*self }
+    pub fn shift(&mut self, by: i64) {
+        (self.first_label, self.next_label) = (self.first_label.wrapping_add(by), self.next_label.wrapping_add(by));
     }
 
     pub fn stride(&self) -> i64 {

@@ -16,13 +16,14 @@ pub(super) struct Rows {
 
 impl Folder {
     /// Takes `line` if it is the open one again, in the next row and with its labels moved as they were before.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_row(&mut self, epoch: u64, outer: &[i64], line: &Line) -> Option<()> {
         let ((row, prefix), (last_row, last_prefix)) = (outer.split_last()?, self.outer.split_last_mut()?);
-        let is_next = last_row.checked_add(1) == Some(*row) && prefix.iter().eq(&*last_prefix);
+        let is_next = self.dimensions > 1 && last_row.checked_add(1) == Some(*row) && prefix.iter().eq(&*last_prefix);
         match &mut self.open {
             Open::Rows(rows) if is_next && rows.last.step_to(line) == Some(rows.step) => {
-                (rows.last, rows.count) = (*line, rows.count.checked_add(1)?);
+                rows.count = rows.count.checked_add(1)?;
+                rows.last.shift(rows.step);
             }
             Open::Line(open) if is_next => {
                 self.open = Open::Rows(Rows { last: *line, step: open.step_to(line)?, count: 2 })
@@ -45,7 +46,11 @@ impl Folder {
     fn close_rows(&mut self, rows: &Rows) {
         let (innermost, closed) = (self.outer.len() - 1, self.closed.get_or_insert_default());
         let last_row = self.outer[innermost];
-        let run = |back: u32| rows.last.shifted(rows.step.wrapping_mul(-i64::from(back))).close();
+        let run = |back: u32| {
+            let mut line = rows.last;
+            line.shift(rows.step.wrapping_mul(-i64::from(back)));
+            line.close()
+        };
         for back in (1..rows.count).rev() {
             self.outer[innermost] = last_row - i64::from(back);
             let may_skip = rows.count - back == TEACHING_ROWS + 1 && back > 1;

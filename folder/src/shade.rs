@@ -1,0 +1,112 @@
+//! Tells the shadow of a touch, and passes on what is new in the dependences that it finds.
+
+use fold_profile::Doubt;
+
+use crate::analysis::Replay;
+use crate::cell::{Cell, Hits, Visit, Writer};
+use crate::clock::{Clock, LAST_STAMP};
+use crate::code::Code;
+use crate::contexts::Site;
+use crate::evidence::Hit;
+use crate::facts::Effect;
+use crate::shadow::LONG_RUN;
+use crate::touch::{ADDRESS_LIMIT, LONGEST_TOUCH};
+
+#[inline(always)]
+fn apply(cell: &mut Cell, effect: Effect, site: u32, clock: &Clock) -> Hits {
+    match effect {
+        Effect::Read => cell.visit(Visit::READ, clock),
+        Effect::Write => cell.write(Writer(site), clock),
+        Effect::Accumulate(operator) => cell.visit(Visit::accumulation(operator), clock),
+        Effect::Nothing => Hits::default(),
+    }
+}
+
+impl Site {
+    /// Whether `hits` can tell anything new.
+    #[inline]
+    fn learns_from(&self, hits: Hits, path: u64, serial: u32) -> bool {
+        let (blocks, reduces) = if self.path == path { (self.blocks, self.reduces) } else { (0, 0) };
+        (hits.flow | hits.anti) & !blocks | hits.reduction & !reduces | hits.output & !serial != 0 || hits.is_stale
+    }
+}
+
+impl Replay {
+    /// Brings the shadow of these bytes up to date.
+    #[inline(never)]
+    pub fn shade(&mut self, code: &Code, id: u32, effect: Effect, address: u64, bytes: u64) {
+        if effect == Effect::Nothing || address >= ADDRESS_LIMIT || bytes >= LONGEST_TOUCH || self.is_unobserved() {
+            return;
+        }
+        if effect != Effect::Read && self.deferred.may_hold(address, bytes) {
+            self.replay_deferred(address..address + bytes);
+        }
+        self.shadow.horizon = if self.threads.is_single() { self.thread.clock.horizon } else { 0 };
+        let (thread, site, news) = (&self.thread, &self.contexts.sites[id as usize], &mut self.scratch.news);
+        self.shadow.update(address..address + bytes, |cell, addresses| {
+            let before = *cell;
+            let hits = apply(cell, effect, id, &thread.clock);
+            if hits.any() && site.learns_from(hits, thread.path, thread.serial) {
+                news.push(Hit { hits, before, addresses });
+            }
+        });
+        if !self.scratch.news.is_empty() {
+            let mut news = std::mem::take(&mut self.scratch.news);
+            news.drain(..).for_each(|hit| self.report(code, id, hit));
+            self.scratch.news = news;
+        }
+        if self.objects.has_shared && self.objects.is_shared(&(address..address + bytes)) {
+            self.doubt_open_loops(Doubt::OtherProcess);
+        }
+    }
+
+    /// As [`Replay::shade`], and quicker for an element that has a cell of its own.
+    #[inline(always)]
+    pub fn shade_element(&mut self, code: &Code, id: u32, effect: Effect, address: u64, bytes: u64) {
+        if self.is_unobserved() {
+            return;
+        }
+        let is_plain = !self.objects.has_shared && (effect == Effect::Read || !self.deferred.may_hold(address, bytes));
+        match self.shadow.cells_from(address) {
+            Some(([cell, ..], size)) if is_plain && bytes == u64::from(size) && address & (bytes - 1) == 0 => {
+                let (before, thread) = (*cell, &self.thread);
+                let hits = apply(cell, effect, id, &thread.clock);
+                if hits.any() && self.contexts.sites[id as usize].learns_from(hits, thread.path, thread.serial) {
+                    self.report(code, id, Hit { hits, before, addresses: address..address + bytes });
+                }
+            }
+            _ => self.shade(code, id, effect, address, bytes),
+        }
+    }
+
+    /// As [`Replay::shade`], and quicker for a few elements whose cells are equal.
+    #[inline(always)]
+    pub fn shade_row(&mut self, code: &Code, id: u32, effect: Effect, address: u64, bytes: u64) {
+        if self.is_unobserved() {
+            return;
+        }
+        let is_plain = !self.objects.has_shared && (effect == Effect::Read || !self.deferred.may_hold(address, bytes));
+        if let Some((cells, size)) = self.shadow.cells_from(address)
+            && is_plain
+            && bytes < u64::from(LONG_RUN)
+            && (address | bytes) & u64::from(size - 1) == 0
+            && let Some(cells @ &mut [before, ..]) = cells.get_mut(..bytes as usize >> size.trailing_zeros())
+            && cells.iter().all(|&cell| cell == before)
+        {
+            let (mut cell, thread) = (before, &self.thread);
+            let hits = apply(&mut cell, effect, id, &thread.clock);
+            cells.fill(cell);
+            if hits.any() && self.contexts.sites[id as usize].learns_from(hits, thread.path, thread.serial) {
+                self.report(code, id, Hit { hits, before, addresses: address..address + bytes });
+            }
+        } else {
+            self.shade(code, id, effect, address, bytes);
+        }
+    }
+
+    /// Whether no thread has a loop open that touches could tell anything about, and no value is stale.
+    #[inline]
+    pub fn is_unobserved(&self) -> bool {
+        self.thread.clock.horizon == LAST_STAMP && self.stales.is_empty() && self.threads.is_single()
+    }
+}
