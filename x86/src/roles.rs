@@ -42,6 +42,10 @@ pub(crate) fn operator(name: &str) -> Option<Operator> {
     }
 }
 
+pub(crate) fn returns_first_argument(name: &str) -> bool {
+    matches!(name, "memcpy" | "memmove" | "memset" | "strcpy" | "strncpy" | "strcat" | "__memcpy_chk" | "__memset_chk")
+}
+
 /// How many integer and floating-point arguments a function of the C library has.
 pub(crate) fn arity(name: &str) -> Option<(usize, usize)> {
     const ARITIES: [(&str, (usize, usize)); 5] = [

@@ -138,10 +138,13 @@ impl Scope<'_> {
             return None;
         }
         let is_compilers = self.function.has_variables() && self.function.is_optimised() && !self.is_users(phi, source);
-        if !slice.contains(&phi) {
-            return (loads.is_empty() && (is_compilers || self.trails(phi))).then_some(loads);
-        }
         let data = ssa.behind(self.next_values(phi), |id| self.holds(id) && !self.is_header_phi(id));
+        if !data.contains(&phi) {
+            let only_counts = !data.iter().any(|&id| self.is_header_phi(id) && !self.inductions.contains_key(&id));
+            let is_own_bound = slice.contains(&phi);
+            let is_plain = loads.is_empty() && (only_counts || !is_own_bound);
+            return (is_plain && (is_compilers || self.trails(phi))).then_some(loads);
+        }
         let own: Vec<_> = ssa.ahead(phi, |id| data.contains(&id)).into_iter().filter(|id| data.contains(id)).collect();
         let is_sum = |&id: &Id| match ssa[id].op {
             Op::ADD => !ssa[id].args.iter().all(|arg| own.contains(arg)),

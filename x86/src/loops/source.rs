@@ -143,20 +143,22 @@ pub(crate) fn identify(function: &Function) -> Vec<Source> {
             let mut inner = (index + 1..loops.len()).filter(|&other| loops[other].parent == Some(index));
             inner.any(|other| witnessed[other].first() == Some(source) && ends_within(function, other, source))
         };
-        let source =
-            witnessed[index].iter().find(|source| is_free(source) && !is_inners(source)).cloned().or_else(|| {
-                let mut free = by_body(function, index);
-                free.retain(is_free);
-                // Inner machine loops have first call on their own.
-                let inner = (index + 1..loops.len()).filter(|&other| machine.nodes.contains(loops[other].header));
-                let taken: Vec<_> = inner.filter_map(|other| witnessed[other].first()).collect();
-                if free.iter().any(|source| !taken.contains(&source)) {
-                    free.retain(|source| !taken.contains(&source));
-                }
-                let has_copy = |source: &&Source| witnessed.iter().any(|other| other.first() == Some(source));
-                let guess = || Some(Source { is_guess: free.len() > 1, ..free.last()?.clone() });
-                free.iter().find(has_copy).cloned().or_else(guess)
-            });
+        // A cycle that goes through the test of the loop around it is a threaded path of that loop.
+        let twin = witnessed[index].first().filter(|it| outer.first() == Some(it) && !ends_within(function, index, it));
+        let witness = twin.or_else(|| witnessed[index].iter().find(|source| is_free(source) && !is_inners(source)));
+        let source = witness.cloned().or_else(|| {
+            let mut free = by_body(function, index);
+            free.retain(is_free);
+            // Inner machine loops have first call on their own.
+            let inner = (index + 1..loops.len()).filter(|&other| machine.nodes.contains(loops[other].header));
+            let taken: Vec<_> = inner.filter_map(|other| witnessed[other].first()).collect();
+            if free.iter().any(|source| !taken.contains(&source)) {
+                free.retain(|source| !taken.contains(&source));
+            }
+            let has_copy = |source: &&Source| witnessed.iter().any(|other| other.first() == Some(source));
+            let guess = || Some(Source { is_guess: free.len() > 1, ..free.last()?.clone() });
+            free.iter().find(has_copy).cloned().or_else(guess)
+        });
         let again = || witnessed[index].iter().find(|source| outer.first() == Some(source)).cloned();
         let source = source.or_else(again).unwrap_or_else(|| unwritten(function, index));
         found.push(Source { address: function.graph.nodes[machine.header].address, ..source });

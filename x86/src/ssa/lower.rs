@@ -76,10 +76,12 @@ impl Builder<'_> {
         let instruction = self.instruction.map(|index| self.graph.instructions[index]);
         let indirect = instruction.filter(|it| matches!(it.op0_kind(), OpKind::Register | OpKind::Memory));
         args.extend(indirect.map(|instruction| self.read(&instruction, 0)));
+        let first = Some(args[0]).filter(|_| callee.name.as_deref().is_some_and(roles::returns_first_argument));
         let call = self.make(Op::Call, args);
         self.ssa.ends[self.node] = Some(call);
         for location in RESULTS.into_iter().filter(|location| callee.changes >> location & 1 == 1) {
-            let result = extremum.filter(|_| location == XMM0).unwrap_or_else(|| self.make(Op::Result, [call]));
+            let known = extremum.filter(|_| location == XMM0).or(first.filter(|_| location == RAX));
+            let result = known.unwrap_or_else(|| self.make(Op::Result, [call]));
             self.set(location, result);
         }
         self.set(MEMORY, call);
