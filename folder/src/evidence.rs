@@ -62,6 +62,11 @@ pub(crate) struct Evidence {
     /// Objects, each with a site that overwrites it.
     pub private: Vec<(Name, u32)>,
     pub doubts: BTreeSet<Doubt>,
+    /// How many executions had two iterations or more, and how many overwrote something.
+    pub long_executions: u64,
+    pub overwriting_executions: u64,
+    /// A private object of which some execution left a value from before its last iteration.
+    pub partly_overwritten: Option<Witness>,
     /// The steps spent on looking through private objects.
     pub swept: u64,
 }
@@ -82,6 +87,7 @@ impl Evidence {
             self.instructions = self.instructions.wrapping_add(instructions);
         }
         self.executions += 1;
+        self.long_executions += u64::from(iterations > 1);
         self.iterations += iterations;
         self.longest = self.longest.max(iterations);
     }
@@ -125,7 +131,14 @@ impl Replay {
         if hit.hits.is_stale {
             self.read_stale(hit.before.writer());
         }
-        let Hits { flow, anti, output, reduction, .. } = hit.hits;
+        let Hits { mut flow, anti, output, mut reduction, .. } = hit.hits;
+        if self.contexts.sites[id as usize].purpose.0 == Purpose::Shown {
+            let own = Levels::from(self.thread.loops.last().is_some_and(|open| open.is_watched))
+                << self.thread.clock.depth
+                >> 1;
+            (flow, reduction) = (flow | reduction & !own, reduction & own);
+            self.contexts.sites[id as usize].reduces |= flow;
+        }
         let real = !self.excuse_counters(id, &hit, flow | anti | output);
         for (kind, levels) in [(DependenceKind::Flow, flow), (DependenceKind::Anti, anti)] {
             for level in each(levels & real & !blocks) {

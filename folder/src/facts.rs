@@ -106,6 +106,8 @@ pub struct Loop {
     pub counter: Option<String>,
     /// What its machine copies carry outside memory.
     pub carried: Vec<Carried>,
+    /// What its text shows. It counts only where the machine code shows less.
+    pub evident: Vec<Finding>,
 }
 
 #[derive(Debug)]
@@ -163,6 +165,8 @@ pub enum Purpose {
     Work,
     /// It helps to decide how often the loop with this index runs, so it must see the same each time.
     Bounds(u32),
+    /// It accumulates, and what it leaves is used after its loop. Only that loop may take it for a reduction.
+    Shown,
     /// The compiler made it from the writes of all its loop's iterations.
     Moved,
 }

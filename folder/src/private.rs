@@ -17,6 +17,7 @@ use crate::clock::Stamp;
 use crate::code::Code;
 use crate::evidence::{Hit, Witness};
 use crate::facts::Purpose;
+use crate::objects::Name;
 
 /// Searches may take this many steps, and one more for each instruction of the loop.
 const FREE_STEPS: u64 = 1 << 22;
@@ -97,6 +98,7 @@ impl Replay {
     pub fn judge_candidates(&mut self, id: LoopId, candidates: &Candidates, last: Stamp) {
         let start = self.thread.clock.level(self.thread.clock.depth - 1).start;
         let evidence = &mut self.evidence[id.0 as usize];
+        evidence.overwriting_executions += 1;
         let budget = FREE_STEPS + evidence.work(self.instructions);
         for candidate in candidates.values() {
             if evidence.is_serial {
@@ -107,17 +109,21 @@ impl Replay {
             }
             let is_whole = evidence.swept < budget && !candidate.object.is_empty();
             let addresses = if is_whole { &candidate.object } else { &candidate.overwritten };
-            let (witness, mut has_other_role, mut is_noted) = (candidate.witness, false, true);
+            let (witness, mut has_other_role, mut is_partial, mut is_noted) = (candidate.witness, false, false, true);
             evidence.swept += self.shadow.sweep(addresses.clone(), |cell| {
                 if cell.written() < start {
                     has_other_role |= cell.touched() >= start;
                 } else if cell.written() < last {
+                    is_partial = true;
                     match self.stales.note(Stale { of: id, witness, writer: cell.writer() }) {
                         Some(note) => cell.set_writer(note),
                         None => is_noted = false,
                     }
                 }
             });
+            if is_partial && !matches!(witness.object, Name::Local(..) | Name::Frame(_) | Name::Unknown) {
+                evidence.partly_overwritten = Some(witness);
+            }
             if !is_noted {
                 evidence.doubt(Doubt::Budget);
             }

@@ -74,10 +74,23 @@ impl<'a> Judge<'a> {
         let mut reductions: Vec<_> = evidence.reductions.iter().filter_map(|&it| self.reduction(it)).collect();
         let mut doubts = evidence.doubts.clone();
         blockers.extend(self.mixed_roles(id));
+        // What the other executions wrote to it was not followed, and a private copy would lose that too.
+        let is_unfollowed = evidence.overwriting_executions < evidence.long_executions && !evidence.is_serial;
+        blockers
+            .extend(evidence.partly_overwritten.filter(|_| is_unfollowed).map(|witness| self.blocker(id, &witness)));
         blockers.extend(evidence.left_by.map(|call| self.early_exit(id, call)));
         for finding in findings {
             match finding {
                 Finding::Reduction(reduction) => reductions.push(reduction.clone()),
+                Finding::Blocker(blocker) => blockers.push(blocker.clone()),
+                Finding::Doubt(doubt) => drop(doubts.insert(*doubt)),
+            }
+        }
+        let (function, index) = self.code.loops[id.0 as usize];
+        let (is_blocked, has_reductions) = (!blockers.is_empty(), !reductions.is_empty());
+        for finding in self.code[function].facts.loops[index as usize].evident.iter().filter(|_| !is_blocked) {
+            match finding {
+                Finding::Reduction(reduction) => reductions.extend((!has_reductions).then(|| reduction.clone())),
                 Finding::Blocker(blocker) => blockers.push(blocker.clone()),
                 Finding::Doubt(doubt) => drop(doubts.insert(*doubt)),
             }

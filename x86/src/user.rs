@@ -25,8 +25,8 @@ struct Describer<'a> {
     regions: Regions,
     rerolled: Rerolled,
     accumulations: Accumulations,
-    /// The loads, stores and calls that bound a region.
-    bounds: FxHashMap<Id, usize>,
+    /// The loads, stores and calls that do more than work.
+    purposes: FxHashMap<Id, Purpose>,
     accesses: FxHashMap<AccessKey, u32>,
     /// For each node, the one whose record tells that it may have run.
     witnesses: Vec<usize>,
@@ -44,14 +44,27 @@ pub(crate) fn describe(function: &Function, description: &mut Description, summa
     for ((block, pace), region) in description.facts.blocks.iter_mut().zip(paces).zip(&regions.of_node) {
         (block.pace, block.in_loop) = (pace, region.map(|region| region as u32));
     }
-    let (accumulations, witnesses) = (accumulations(function), (0..function.graph.nodes.len()).collect());
-    let (bounds, accesses) = Default::default();
-    let mut describer =
-        Describer { function, statements, regions, rerolled, accumulations, bounds, accesses, witnesses, description };
+    let ((accumulations, shown), witnesses) =
+        (accumulations(function, &scopes), (0..function.graph.nodes.len()).collect());
+    let (purposes, accesses) = (shown.into_iter().map(|store| (store, Purpose::Shown)).collect(), FxHashMap::default());
+    let mut describer = Describer {
+        function,
+        statements,
+        regions,
+        rerolled,
+        accumulations,
+        purposes,
+        accesses,
+        witnesses,
+        description,
+    };
     let judged: Vec<_> = scopes.iter().map(|scope| describer.judge(scope)).collect();
     describer.accesses_and_calls();
-    for scope in scopes.iter().filter(|_| summarise) {
-        scope.summarise().into_iter().for_each(|summarised| describer.summary(scope, summarised));
+    for (scope, summarised) in scopes.iter().filter_map(|scope| Some((scope, scope.summarise()?))) {
+        scope.machine.nodes.iter().for_each(|node| describer.witnesses[node] = scope.machine.header);
+        if summarise {
+            describer.summary(scope, summarised);
+        }
     }
     describer.description.facts.loops =
         describer.regions.all.iter().map(|region| describer.source_loop(region, &judged, is_whole)).collect();
@@ -69,13 +82,13 @@ impl Describer<'_> {
         scope.judge_sunk_stores(&self.regions, &self.accumulations, &mut judged);
         // What is steady in an outer loop is so in the inner ones too.
         for &id in &judged.bounds {
-            self.bounds.entry(id).or_insert(region);
+            self.purposes.entry(id).or_insert(Purpose::Bounds(region as u32));
         }
         judged
     }
 
     fn purpose(&self, id: Option<Id>) -> Purpose {
-        id.and_then(|id| self.bounds.get(&id)).map_or(Purpose::Work, |&region| Purpose::Bounds(region as u32))
+        id.and_then(|id| self.purposes.get(&id).copied()).unwrap_or_default()
     }
 
     fn accesses_and_calls(&mut self) {
@@ -146,7 +159,7 @@ impl Describer<'_> {
         for node in scope.machine.nodes.iter() {
             let block = &mut routine.blocks[node];
             (block.id, block.probes, block.summary) = (None, Vec::new(), Some(routine.summaries.len()));
-            self.witnesses[node] = header;
+
             self.description.facts.blocks[node].steps.clear();
         }
         let block = &mut self.description.facts.blocks[header];
@@ -218,6 +231,7 @@ impl Describer<'_> {
             last_line: region.source.last_line(),
             counter: region.source.text.as_ref().and_then(|text| text.counter.clone()),
             carried,
+            evident: if self.function.is_optimised() { region.source.evident(self.function) } else { Vec::new() },
         }
     }
 

@@ -29,7 +29,8 @@ use rustc_hash::FxHashMap;
 use dwarf::DebugInfo;
 use elf::Elf;
 pub use model::{
-    Base, Extent, FileAddress, Frame, FunctionInfo, Location, Position, Returns, SourceLoop, Variable, VariableKind,
+    Base, Evident, EvidentKind, Extent, FileAddress, Frame, FunctionInfo, Location, Position, Returns, SourceLoop,
+    Variable, VariableKind,
 };
 use symbols::Symbols;
 use unwind::Unwind;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use fold_profile::{DependenceKind, Operator};
 use iced_x86::Register;
 
 /// A link-time virtual address.
@@ -133,4 +134,26 @@ pub struct SourceLoop {
     pub parent: Option<usize>,
     /// The variable that a `for` or `do` header steps. Fortran's is in lower case, as in the debug information.
     pub counter: Option<String>,
+    pub evident: Vec<Evident>,
+}
+
+/// What the text of a loop shows it to carry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Evident {
+    pub variable: String,
+    pub kind: EvidentKind,
+    /// The statement in the earlier iteration.
+    pub source_line: u32,
+    pub sink_line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EvidentKind {
+    Reduction(Operator),
+    Carried {
+        kind: DependenceKind,
+        distance: u64,
+    },
+    /// Carried, unless the ranges of the inner loops keep the iterations apart.
+    Likely,
 }

@@ -4,6 +4,7 @@ use fold_folder::facts::{Effect, Stores};
 use fold_profile::Operator;
 use rustc_hash::FxHashMap;
 
+use super::Scope;
 use super::web::Web;
 use crate::function::Function;
 use crate::registers::{ARGUMENTS, Location};
@@ -12,8 +13,9 @@ use crate::ssa::{Id, Linear, Op};
 /// The loads and stores that are no plain reads and writes.
 pub(crate) type Accumulations = FxHashMap<Id, (Effect, Stores)>;
 
-pub(crate) fn accumulations(function: &Function) -> Accumulations {
-    let (ssa, mut found) = (&function.ssa, Accumulations::default());
+/// Also gives the stores whose last value is used after their loop.
+pub(crate) fn accumulations(function: &Function, scopes: &[Scope]) -> (Accumulations, Vec<Id>) {
+    let (ssa, mut found, mut shown) = (&function.ssa, Accumulations::default(), Vec::new());
     for &store in ssa.stores.values() {
         if let Some(load) = stepped(function, store) {
             found.insert(store, (Effect::Accumulate(Operator::Add), Stores::Step));
@@ -24,10 +26,13 @@ pub(crate) fn accumulations(function: &Function) -> Accumulations {
     }
     for operand in function.operands.iter().filter(|operand| operand.is_read && !ssa.stores.is_empty()) {
         let Some(&load) = ssa.loads.get(&operand.instruction) else { continue };
-        let Some(web) = Web::of(function, load, None).filter(|web| goes_back(function, load, operand.bytes, web))
-        else {
-            continue;
+        let within = |scope| Web::of(function, load, scope).filter(|web| goes_back(function, load, operand.bytes, web));
+        let in_own_loop = || {
+            let web = within(Some(&scopes[function.forest.loop_of[ssa[load].node]?]))?;
+            shown.extend(&web.stores);
+            Some(web)
         };
+        let Some(web) = within(None).or_else(in_own_loop) else { continue };
         // A comparison that does not lead to its store is still part of the accumulation.
         let is_extremum = matches!(web.operator, Operator::Min | Operator::Max);
         found.insert(
@@ -39,7 +44,7 @@ pub(crate) fn accumulations(function: &Function) -> Accumulations {
             found.insert(store, (Effect::Accumulate(web.operator), stores.unwrap_or(rounding(&web))));
         }
     }
-    found
+    (found, shown)
 }
 
 pub(super) fn rounding(web: &Web) -> Stores {

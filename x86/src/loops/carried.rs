@@ -120,7 +120,7 @@ impl Scope<'_> {
         let variable = self.name(phi, source, &web.members);
         let finding =
             Finding::Reduction(Reduction { variable, operator: web.operator, floating_point: web.is_float, place });
-        judged.found.push(Found { finding, if_ran: self.updates(phi), if_passed: Vec::new(), is_vector: false });
+        judged.found.push(Found { finding, if_ran: Vec::new(), if_passed: Vec::new(), is_vector: false });
         if !web.calls.is_empty() {
             let if_passed = self.arguments(&web.calls, |arg| web.has(arg) || web.passed.contains(&arg));
             judged.found.push(Found { if_passed, ..self.blocker(phi, source, true) });
@@ -130,6 +130,9 @@ impl Scope<'_> {
     /// If `phi` follows from the iteration's number, the loads that must not change for that.
     fn as_computable(&self, phi: Id, source: &Source) -> Option<Vec<Id>> {
         let ssa = self.ssa;
+        // With a different value on each way back, the branches between these decide.
+        let mut nexts = self.next_values(phi).map(|next| ssa.linear(next));
+        nexts.next().filter(|first| nexts.all(|other| other == *first))?;
         let slice = self.slice(self.next_values(phi), |id| id == phi || self.inductions.contains_key(&id));
         let loads: Vec<_> = slice.iter().copied().filter(|&id| ssa[id].op == Op::Load).collect();
         if slice.iter().any(|&id| ssa[id].op == Op::Result)

@@ -12,13 +12,14 @@ use crate::ssa::{Id, Op};
 /// A smaller constant is no address.
 const LOWEST_ADDRESS: i64 = 1 << 16;
 /// Constant addresses this close are taken to be in one array.
-const NEARBY: u64 = 1 << 16;
+const NEARBY: u64 = 256;
 
 /// What addresses are offsets from.
 #[derive(Default)]
 pub(super) struct Bases {
     values: BTreeSet<Id>,
     constants: Vec<i64>,
+    statics: BTreeSet<String>,
 }
 
 impl Scope<'_> {
@@ -43,7 +44,24 @@ impl Scope<'_> {
         let stores = stores.filter(|&(id, user)| ssa[user].op == Op::Store && ssa[user].args[1] == id);
         let is_forwarded = self.bases(stores.map(|(_, store)| ssa[store].args[0])).meets(&first);
         passed.push(phi);
-        (!made_of.iter().any(is_opaque) && first.meets(&next) && !is_forwarded).then_some(passed)
+        let addresses =
+            made_of.iter().filter(|&&id| self.holds(id) && ssa[id].op == Op::Load).map(|&id| ssa[id].args[0]);
+        let is_chased = ssa.behind(addresses, |id| self.holds(id) && !self.is_header_phi(id)).contains(&phi);
+        let is_sound =
+            !made_of.iter().any(is_opaque) && !is_chased && !is_forwarded && self.continues(phi) != Some(false);
+        (is_sound && first.meets(&next)).then_some(passed)
+    }
+
+    /// If `phi` starts as one load and goes on as another: whether the first reads the second's array.
+    fn continues(&self, phi: Id) -> Option<bool> {
+        let ssa = self.ssa;
+        let only_load = |mut values: Vec<Id>| {
+            values.pop().map(|id| ssa.stripped(id)).filter(|&id| values.is_empty() && ssa[id].op == Op::Load)
+        };
+        let (first, next) = (only_load(self.first_values(phi).collect())?, only_load(self.next_values(phi).collect())?);
+        let stride = self.stride(ssa[next].args[0])?;
+        let gap = self.at_start(ssa.linear(ssa[next].args[0])).plus(-1, &ssa.linear(ssa[first].args[0]));
+        gap.as_constant().map(|gap| gap.unsigned_abs() <= stride.unsigned_abs())
     }
 
     pub(super) fn bases(&self, addresses: impl Iterator<Item = Id>) -> Bases {
@@ -51,7 +69,10 @@ impl Scope<'_> {
         let is_sum = |id: Id| matches!(ssa[id].op, Op::ADD | Op::Phi(_) | Op::Load);
         for id in ssa.behind(addresses, is_sum) {
             match ssa[id].op {
-                Op::Constant(constant) => bases.constants.extend((constant >= LOWEST_ADDRESS).then_some(constant)),
+                Op::Constant(constant) if constant >= LOWEST_ADDRESS => {
+                    bases.constants.push(constant);
+                    bases.statics.extend(self.function.image.and_then(|image| image.static_at(constant as u64)));
+                }
                 Op::Entry | Op::Result | Op::Anchor(_) | Op::Literal(_) | Op::Other => drop(bases.values.insert(id)),
                 _ => {}
             }
@@ -63,6 +84,8 @@ impl Scope<'_> {
 impl Bases {
     pub fn meets(&self, other: &Bases) -> bool {
         let is_near = |one: &i64| other.constants.iter().any(|other| one.abs_diff(*other) < NEARBY);
-        !self.values.is_disjoint(&other.values) || self.constants.iter().any(is_near)
+        !self.values.is_disjoint(&other.values)
+            || !self.statics.is_disjoint(&other.statics)
+            || self.constants.iter().any(is_near)
     }
 }

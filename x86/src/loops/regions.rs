@@ -7,7 +7,7 @@ use fold_folder::facts::Known;
 use rustc_hash::FxHashSet;
 
 use super::Scope;
-use super::source::Source;
+use super::source::{self, Source};
 use super::statements::{Statement, Statements};
 use crate::flow::Nodes;
 use crate::function::Function;
@@ -129,6 +129,9 @@ impl Regions {
         };
         let (after, before) = (reached(|node| &node.successors), reached(|node| &node.predecessors));
         region.nodes.extend(after.iter().filter(|&node| before.contains(node)));
+        let outer = self.all[index].parent.map(|parent| self.all[parent].source.clone());
+        let region = &mut self.all[index];
+        region.part_executions(function, outer.as_ref());
         if let (Some(parent), nodes) = (region.parent, region.nodes.clone()) {
             self.all[parent].nodes.extend(nodes.iter());
         }
@@ -162,6 +165,39 @@ impl Regions {
     /// Whether the innermost machine loop of `node` is a copy of its innermost source loop.
     pub fn is_in_copy(&self, function: &Function, node: usize) -> bool {
         function.forest.loop_of[node].is_some_and(|index| Some(self.of_loop[index]) == self.of_node[node])
+    }
+}
+
+impl Region {
+    /// Where the loop around has been unrolled completely, equal copies follow each other. Each starts a new execution,
+    /// so the way into it is no part of the region. `outer` is the source of the parent region.
+    fn part_executions(&mut self, function: &Function, outer: Option<&Source>) {
+        let Function { graph, forest, .. } = function;
+        let size = |copy: usize| {
+            forest.loops[copy]
+                .nodes
+                .iter()
+                .map(|node| function.operands_in(node).map(|it| function.operands[it].bytes).sum::<u32>())
+                .sum::<u32>()
+        };
+        let is_unrolled = |copy: usize| {
+            let last =
+                forest.loops[copy].latches.iter().find_map(|&latch| graph.nodes[latch].instructions.clone().last());
+            let mut around = last.map(|it| source::around(function, it)).unwrap_or_default().into_iter();
+            around.find(|it| it.encloses(&self.source)).is_some_and(|it| Some(&it) != outer)
+        };
+        let widest = self.copies.iter().map(|&copy| size(copy)).max();
+        let equal: Vec<_> = self.copies.iter().copied().filter(|&copy| Some(size(copy)) == widest).collect();
+        if equal.len() < 2 || !is_unrolled(equal[0]) {
+            return;
+        }
+        let entries =
+            equal.iter().flat_map(|&copy| graph.nodes[forest.loops[copy].header].predecessors.iter().copied());
+        let is_in_copy = |node: usize| self.copies.iter().any(|&copy| forest.loops[copy].nodes.contains(node));
+        let entries: Vec<_> = entries.filter(|&node| !is_in_copy(node) && !self.peeled.contains(node)).collect();
+        let mut rest = Nodes::default();
+        rest.extend(self.nodes.iter().filter(|node| !entries.contains(node)));
+        self.nodes = rest;
     }
 }
 

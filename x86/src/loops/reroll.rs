@@ -18,7 +18,7 @@ use super::source;
 use super::statements::{Statement, Statements};
 use crate::function::Function;
 use crate::registers;
-use crate::ssa::{self, Id, Linear, Op};
+use crate::ssa::{self, Id, Op};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Share {
@@ -177,6 +177,18 @@ impl<'a> Reroller<'a> {
         (ranks, after.into_values().max().unwrap_or(0))
     }
 
+    /// Whether the loads of one statement are copies from unrolling, and not the operands of one operator.
+    fn are_copies(&self, body: &Body, group: &[usize]) -> bool {
+        let linear = |operand| Some(self.function.ssa.linear(self.address(operand)?));
+        let is_along =
+            |&other: &usize| linear(other).zip(linear(group[0])).is_some_and(|(one, first)| one.terms == first.terms);
+        let steps =
+            || body.scope.iter().flat_map(|scope| scope.inductions.values()).filter_map(|step| step.as_constant());
+        group.iter().all(is_along)
+            || self.elements(group[0]) > 1
+            || steps().any(|step| step.unsigned_abs() == group.len() as u64)
+    }
+
     fn width(&self, body: &Body) -> u32 {
         let Function { operands, .. } = self.function;
         let own = &self.regions.all[body.region].source;
@@ -187,7 +199,8 @@ impl<'a> Reroller<'a> {
         let telling = body.groups.values().filter(|group| self.stride(body, group[0]) != Some(0) && is_own(group[0]));
         let (stores, loads): (Vec<_>, Vec<_>) = telling.partition(|group| operands[group[0]].is_written);
         let counts = |groups: &[&Vec<usize>]| groups.iter().map(|group| self.ranks(body, group).1).collect::<Vec<_>>();
-        let counted = counts(&stores).into_iter().min().or_else(|| counts(&loads).into_iter().max()).unwrap_or(1);
+        let copied: Vec<_> = loads.iter().copied().filter(|group| self.are_copies(body, group)).collect();
+        let counted = counts(&stores).into_iter().min().or_else(|| counts(&copied).into_iter().max()).unwrap_or(1);
         let Some(scope) = body.scope else { return counted };
         let by_narrower_copy = stores.iter().chain(&loads).find_map(|group| {
             let (stride, narrow) =
@@ -297,11 +310,6 @@ fn has_constant_trips(scope: &Scope) -> bool {
     let flags = scope.machine.exits.iter().filter_map(|&(from, _)| ssa[ssa.ends[from]?].args.first().copied());
     flags.filter(|&flags| ssa[flags].op == Op::Compare).any(|flags| {
         let gap = ssa.linear(ssa[flags].args[0]).plus(-1, &ssa.linear(ssa[flags].args[1]));
-        let at_start = scope.inductions.keys().fold(gap, |gap, &phi| {
-            let (factor, first) =
-                (gap.terms.get(&phi).copied().unwrap_or(0), scope.first_values(phi).next().unwrap_or(phi));
-            gap.plus(factor, &ssa.linear(first).plus(-1, &Linear::of(phi)))
-        });
-        at_start.terms.is_empty()
+        scope.at_start(gap).terms.is_empty()
     })
 }

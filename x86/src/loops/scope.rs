@@ -127,6 +127,15 @@ impl<'a> Scope<'a> {
         first.is_some_and(|first| addresses.all(|other| other.is_some_and(|other| self.ssa.is_same(first, other))))
     }
 
+    /// `sum` as it is in the first iteration.
+    pub fn at_start(&self, sum: Linear) -> Linear {
+        self.inductions.keys().fold(sum, |sum, &phi| {
+            let (factor, first) =
+                (sum.terms.get(&phi).copied().unwrap_or(0), self.first_values(phi).next().unwrap_or(phi));
+            sum.plus(factor, &self.ssa.linear(first).plus(-1, &Linear::of(phi)))
+        })
+    }
+
     /// How much `address` grows in each machine iteration, if that is a constant.
     pub fn stride(&self, address: Id) -> Option<i64> {
         self.ssa.linear(address).terms.into_iter().try_fold(0i64, |stride, (term, factor)| {

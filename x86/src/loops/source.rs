@@ -4,9 +4,10 @@
 //! carry only the lines of its body, and is then matched with the copy that has such a branch. A loop that the source
 //! does not show, because a macro or an array expression made it, goes by the line of its branch.
 
-use fold_profile::Place;
+use fold_folder::facts::Finding;
+use fold_profile::{Blocker, BlockerClass, DependenceKind, Doubt, Operator, Place, Reduction, SourceLine};
 
-use crate::binary::{Frame, Position, SourceLoop, Variable};
+use crate::binary::{Evident, EvidentKind, Frame, Position, SourceLoop, Variable};
 use crate::function::{Function, place};
 use crate::image::Image;
 use crate::roles;
@@ -33,6 +34,31 @@ impl PartialEq for Source {
 impl Source {
     pub fn place(&self, function: &Function) -> Place {
         place(function.image, self.address, &self.frames)
+    }
+
+    /// What the loop's text shows it to carry.
+    pub fn evident(&self, function: &Function) -> Vec<Finding> {
+        let at = |line| {
+            let place = self.place(function);
+            Place { source: place.source.clone().map(|own| SourceLine { line, column: 0, ..own }), ..place }
+        };
+        let finding = |Evident { variable, kind, source_line, sink_line }| match kind {
+            EvidentKind::Likely => Finding::Doubt(Doubt::Restructured),
+            EvidentKind::Reduction(operator) => {
+                let floating_point = matches!(operator, Operator::Add | Operator::Multiply);
+                Finding::Reduction(Reduction { variable, operator, floating_point, place: at(source_line) })
+            }
+            EvidentKind::Carried { kind, distance } => {
+                let class = match kind {
+                    DependenceKind::Anti => BlockerClass::AntiOnly,
+                    DependenceKind::Output => BlockerClass::LastWrite,
+                    _ => BlockerClass::Recurrence,
+                };
+                let (source, sink) = (at(source_line), at(sink_line));
+                Finding::Blocker(Blocker { variable, kind, class, source, sink, distance: Some(distance) })
+            }
+        };
+        self.text.iter().flat_map(|text| text.evident.clone()).map(finding).collect()
     }
 
     pub fn last_line(&self) -> u32 {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::c_tokens::tokenise;
 use super::tokens::Tokens;
-use super::{MAX_NESTING, Span, Unscannable};
+use super::{MAX_NESTING, Span, Unscannable, bodies};
 
 pub(super) fn loops(text: &[u8]) -> Result<Vec<Span>, Unscannable> {
     let tokens = tokenise(text)?;
@@ -22,6 +22,8 @@ pub(super) fn loops(text: &[u8]) -> Result<Vec<Span>, Unscannable> {
         };
         let Some(header_end) = header_end else { continue };
         let Some(mut end) = statement_end(&tokens, header_end + 1)? else { continue };
+        let counter = (tokens.get(keyword) == b"for").then(|| counter(&tokens, keyword + 2)).flatten();
+        let evident = bodies::in_c(&tokens, keyword..=header_end, header_end + 1..=end, counter);
         let mut trailer = None;
         if tokens.get(keyword) == b"do" {
             let Some(last) = trailer_end(&tokens, end + 1) else { continue };
@@ -43,7 +45,8 @@ pub(super) fn loops(text: &[u8]) -> Result<Vec<Span>, Unscannable> {
             header_end: tokens.offset(header_end),
             trailer,
             end: tokens.last_offset(end),
-            counter: (tokens.get(keyword) == b"for").then(|| counter(&tokens, keyword + 2)).flatten().map(String::from),
+            counter: counter.map(String::from),
+            evident,
         });
     }
     Ok(loops)
@@ -69,7 +72,7 @@ enum Open {
 }
 
 /// The last token of the statement that starts at `start`, or `None` if it is malformed.
-fn statement_end(tokens: &Tokens<'_>, mut start: usize) -> Result<Option<usize>, Unscannable> {
+pub(super) fn statement_end(tokens: &Tokens<'_>, mut start: usize) -> Result<Option<usize>, Unscannable> {
     let mut open = Vec::new();
     'statement: loop {
         let mut prefixes = 0;

@@ -6,18 +6,18 @@
 use super::conditionals::Conditionals;
 use super::fortran_lines::{self, Consumer, Statement};
 use super::tokens::{is_word_byte, skip_while};
-use super::{Span, Unscannable};
+use super::{Span, Unscannable, bodies};
 
 pub(super) fn free_form_loops(text: &[u8]) -> Result<Vec<Span>, Unscannable> {
     let mut marks = Marks::default();
     fortran_lines::free_form(text, &mut marks)?;
-    pair_up(&marks.marks)
+    marks.loops()
 }
 
 pub(super) fn fixed_form_loops(text: &[u8]) -> Result<Vec<Span>, Unscannable> {
     let mut marks = Marks::default();
     fortran_lines::fixed_form(text, &mut marks)?;
-    pair_up(&marks.marks)
+    marks.loops()
 }
 
 /// A statement that starts a loop or may end one.
@@ -40,6 +40,17 @@ enum Kind {
 struct Marks {
     marks: Vec<Mark>,
     conditionals: Conditionals,
+    statements: bodies::Fortran,
+}
+
+impl Marks {
+    fn loops(&self) -> Result<Vec<Span>, Unscannable> {
+        let mut loops = pair_up(&self.marks)?;
+        for index in 0..loops.len() {
+            loops[index].evident = self.statements.evident(&loops[index], &loops);
+        }
+        Ok(loops)
+    }
 }
 
 impl Consumer for Marks {
@@ -49,6 +60,7 @@ impl Consumer for Marks {
             ([_, ..], [b':', rest @ ..]) if !rest.starts_with(b":") => rest,
             _ => unlabelled,
         };
+        self.statements.push(statement, text);
         let kind = match text {
             b"continue" => Kind::Continue,
             [b'e', b'n', b'd', b'd', b'o', name @ ..] if split_name(name).1.is_empty() => Kind::EndDo,
@@ -109,7 +121,14 @@ fn pair_up(marks: &[Mark]) -> Result<Vec<Span>, Unscannable> {
         if let Kind::Do { last_label, counter } = &mark.kind {
             open.push((loops.len(), *last_label));
             let (start, end) = (mark.start, mark.end);
-            loops.push(Span { start, header_end: end, trailer: None, end, counter: counter.clone() });
+            loops.push(Span {
+                start,
+                header_end: end,
+                trailer: None,
+                end,
+                counter: counter.clone(),
+                evident: Vec::new(),
+            });
             continue;
         }
         // One label can end several loops.

@@ -3,11 +3,15 @@
 //! The line table says which line an instruction is from, but not where a loop ends or which loop is inside which.
 //! That takes only tokens and matching brackets. Loops that come out of a macro are not seen.
 
+mod bodies;
 mod c;
 mod c_tokens;
 mod conditionals;
+mod evident;
 mod fortran;
 mod fortran_lines;
+mod polynomial;
+mod references;
 mod rust;
 #[cfg(test)]
 mod tests;
@@ -17,7 +21,7 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::SourceLoop;
+use super::{Evident, SourceLoop};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 /// How deep loops, unbraced statements and preprocessor conditionals may nest. It keeps scanning linear in time.
@@ -34,6 +38,7 @@ struct Span {
     trailer: Option<usize>,
     end: usize,
     counter: Option<String>,
+    evident: Vec<Evident>,
 }
 
 /// Gives the loops of a text in order of their start.
@@ -69,6 +74,7 @@ fn scan(scanner: Scanner, contents: &[u8]) -> Option<Vec<SourceLoop>> {
         let line = line_starts.partition_point(|&start| start <= offset);
         (line as u32, (offset - line_starts[line - 1] + 1) as u32)
     };
+    let line = |offset: u32| place(offset as usize).0;
     let mut loops: Vec<SourceLoop> = Vec::new();
     let mut enclosing: Vec<usize> = Vec::new();
     for span in scanner(&text).ok()? {
@@ -84,6 +90,11 @@ fn scan(scanner: Scanner, contents: &[u8]) -> Option<Vec<SourceLoop>> {
             end: place(span.end),
             parent: enclosing.last().copied(),
             counter: span.counter,
+            evident: span
+                .evident
+                .into_iter()
+                .map(|it| Evident { source_line: line(it.source_line), sink_line: line(it.sink_line), ..it })
+                .collect(),
         });
         enclosing.push(loops.len() - 1);
     }
