@@ -17,6 +17,7 @@ use crate::objects::Objects;
 use crate::private::Stales;
 use crate::shadow::{Shadow, prefetch};
 use crate::summary::Scratch;
+use crate::teams::Teams;
 use crate::threads::{Thread, Threads};
 
 /// How many words before its record the cell of an address is fetched.
@@ -49,6 +50,7 @@ pub(crate) struct Replay {
     pub evidence: Vec<Evidence>,
     pub stales: Stales,
     pub deferred: Deferred,
+    pub teams: Teams,
     pub edges: Option<Edges>,
     /// For each block.
     pub has_run: Vec<bool>,

@@ -137,6 +137,12 @@ impl Clock {
         self.horizon = if first < self.depth { self.levels[(first + 1) % 32].start } else { LAST_STAMP };
     }
 
+    /// Takes a new stamp within the current iterations.
+    pub fn tick(&mut self) -> Stamp {
+        self.take(1);
+        self.now
+    }
+
     pub fn has_run_out(&self) -> bool {
         self.latest == LAST_STAMP
     }

@@ -111,6 +111,10 @@ impl Evidence {
     }
 }
 
+fn is_from_visit(kind: DependenceKind, from: Cell) -> bool {
+    kind == DependenceKind::Anti || (kind == DependenceKind::Flow && from.is_accumulated())
+}
+
 /// The indices of `levels`, outermost first.
 pub(crate) fn each(mut levels: Levels) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
@@ -171,12 +175,15 @@ impl Replay {
         from: Cell,
         address: u64,
     ) -> Witness {
-        let is_from_visit = kind == DependenceKind::Anti || (kind == DependenceKind::Flow && from.is_accumulated());
-        let stamp = if is_from_visit { from.touched() } else { from.written() };
-        let source =
-            Some(self.stales.site_of(from.writer())).filter(|&site| site != Writer::VISITS.0 && !is_from_visit);
+        let stamp = if is_from_visit(kind, from) { from.touched() } else { from.written() };
         let distance = self.distance(levels.trailing_zeros() as usize, stamp, address);
-        Witness { kind, class: None, object, address, source, sink, distance }
+        Witness { distance, ..self.undated_witness(kind, object, sink, from, address) }
+    }
+
+    pub fn undated_witness(&self, kind: DependenceKind, object: Name, sink: u32, from: Cell, address: u64) -> Witness {
+        let source = Some(self.stales.site_of(from.writer()))
+            .filter(|&site| site != Writer::VISITS.0 && !is_from_visit(kind, from));
+        Witness { kind, class: None, object, address, source, sink, distance: None }
     }
 
     /// How many iterations ago `stamp` was, where the stamps tell.

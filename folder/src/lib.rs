@@ -27,6 +27,7 @@ mod shade;
 mod shadow;
 mod stack;
 mod summary;
+mod teams;
 mod threads;
 mod touch;
 mod verdict;

@@ -105,6 +105,9 @@ impl Replay {
         }
         self.epoch += 1;
         thread.at = Position { context, first_slot: node.first_slot, base: around.base, inner: 0, epoch: self.epoch };
+        if !self.threads.is_single() {
+            self.join_team(code, id);
+        }
         if code[function].needs_level[index as usize] || self.objects.has_shared {
             self.watch_loop();
         }
@@ -136,6 +139,9 @@ impl Replay {
         let Some(open) = self.thread.loops.pop() else { return };
         if open.is_watched {
             self.close_watch(&open);
+        }
+        if self.thread.in_teams.last() == Some(&open.id) {
+            self.leave_team();
         }
         let thread = &mut self.thread;
         let domain = &mut self.contexts.nodes[thread.at.context as usize].domain;

@@ -41,6 +41,9 @@ impl Replay {
         if effect != Effect::Read && self.deferred.may_hold(address, bytes) {
             self.replay_deferred(address..address + bytes);
         }
+        if !self.teams.contested.is_empty() {
+            self.check_team(code, id, effect, address..address + bytes);
+        }
         self.shadow.horizon = if self.threads.is_single() { self.thread.clock.horizon } else { 0 };
         let (thread, site, news) = (&self.thread, &self.contexts.sites[id as usize], &mut self.scratch.news);
         self.shadow.update(address..address + bytes, |cell, addresses| {
@@ -66,7 +69,7 @@ impl Replay {
         if self.is_unobserved() {
             return;
         }
-        let is_plain = !self.objects.has_shared && (effect == Effect::Read || !self.deferred.may_hold(address, bytes));
+        let is_plain = self.is_plain(effect, address, bytes);
         match self.shadow.cells_from(address) {
             Some(([cell, ..], size)) if is_plain && bytes == u64::from(size) && address & (bytes - 1) == 0 => {
                 let (before, thread) = (*cell, &self.thread);
@@ -85,7 +88,7 @@ impl Replay {
         if self.is_unobserved() {
             return;
         }
-        let is_plain = !self.objects.has_shared && (effect == Effect::Read || !self.deferred.may_hold(address, bytes));
+        let is_plain = self.is_plain(effect, address, bytes);
         if let Some((cells, size)) = self.shadow.cells_from(address)
             && is_plain
             && bytes < u64::from(LONG_RUN)
@@ -102,6 +105,13 @@ impl Replay {
         } else {
             self.shade(code, id, effect, address, bytes);
         }
+    }
+
+    /// Whether the cells are all that a touch concerns.
+    #[inline(always)]
+    fn is_plain(&self, effect: Effect, address: u64, bytes: u64) -> bool {
+        let is_alone = !self.objects.has_shared && self.teams.contested.is_empty();
+        is_alone && (effect == Effect::Read || !self.deferred.may_hold(address, bytes))
     }
 
     /// Whether no thread has a loop open that touches could tell anything about, and no value is stale.

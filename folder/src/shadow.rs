@@ -307,7 +307,7 @@ mod tests {
                 covered += part.end - part.start;
                 cell.set_writer(Writer(step));
             };
-            let fits = |size: u32| range.end - range.start == size.into() && range.start % u64::from(size) == 0;
+            let fits = |size: u32| range.end - range.start == u64::from(size) && range.start % u64::from(size) == 0;
             match shadow.cells_from(range.start) {
                 Some(([cell, ..], size)) if fits(size) => change(cell, range.clone()),
                 _ => shadow.update(range.clone(), change),

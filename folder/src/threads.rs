@@ -3,10 +3,10 @@
 //! Each has its own stack of calls and loops. While a thread is inside a threading runtime, the threads that it
 //! started borrow the loops that it opened before, so that what they touch counts for these too.
 
-use fold_profile::Doubt;
+use fold_profile::{Doubt, LoopId};
 
 use crate::analysis::Replay;
-use crate::clock::{Clock, Levels, MAX_LEVELS};
+use crate::clock::{Clock, Levels, MAX_LEVELS, Stamp};
 use crate::code::Code;
 use crate::event::{Channel, ThreadId};
 use crate::facts::Role;
@@ -31,6 +31,9 @@ pub(crate) struct Thread {
     pub settled: Levels,
     /// Tells apart the lists of loops that the levels can stand for.
     pub path: u64,
+    /// Its open loops that it may share with other threads, and since when it has been running in just these.
+    pub in_teams: Vec<LoopId>,
+    pub stretch: Stamp,
     spawner: Option<usize>,
     /// How many of the levels are the spawner's.
     borrowed: usize,
@@ -49,6 +52,10 @@ impl Default for Threads {
 }
 
 impl Threads {
+    pub fn running(&self) -> usize {
+        self.running
+    }
+
     pub fn is_single(&self) -> bool {
         self.parked.len() == 1
     }
@@ -71,6 +78,7 @@ impl Replay {
 
     pub fn switch(&mut self, code: &Code, id: ThreadId) {
         self.charge();
+        self.end_stretch();
         let Threads { parked, running } = &mut self.threads;
         let (latest, thread) = (self.thread.clock.latest, &mut self.thread);
         if let Some(spawner) = thread.spawner {
@@ -96,6 +104,7 @@ impl Replay {
         thread.settled = 0;
         thread.clock.look_past(0);
         self.find_serial_levels();
+        self.start_stretch();
     }
 
     /// Closes all that is open, and starts afresh with thread 0.

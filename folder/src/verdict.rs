@@ -86,6 +86,7 @@ impl<'a> Judge<'a> {
                 Finding::Doubt(doubt) => drop(doubts.insert(*doubt)),
             }
         }
+        blockers.extend(mixed_operators(&reductions));
         let (function, index) = self.code.loops[id.0 as usize];
         let (is_blocked, has_reductions) = (!blockers.is_empty(), !reductions.is_empty());
         for finding in self.code[function].facts.loops[index as usize].evident.iter().filter(|_| !is_blocked) {
@@ -227,6 +228,23 @@ impl<'a> Judge<'a> {
         };
         self.sites[id.0 as usize].iter().filter(has_touched).find(fits).copied().unwrap_or(witness.sink)
     }
+}
+
+/// A variable that two copies of a loop accumulate into with different operators.
+fn mixed_operators(reductions: &[Reduction]) -> Option<Blocker> {
+    let mut pairs = reductions.iter().flat_map(|one| reductions.iter().map(move |other| (one, other)));
+    let (one, other) = pairs.find(|(one, other)| {
+        one.variable == other.variable && one.operator != other.operator && !is_unnamed(&one.variable)
+    })?;
+    let (kind, class) = (DependenceKind::Flow, BlockerClass::Recurrence);
+    Some(Blocker {
+        variable: one.variable.clone(),
+        kind,
+        class,
+        source: one.place.clone(),
+        sink: other.place.clone(),
+        distance: None,
+    })
 }
 
 fn is_stream_function(name: &str) -> bool {

@@ -54,7 +54,7 @@ impl<'a> Function<'a> {
     }
 
     pub fn is_optimised(&self) -> bool {
-        self.info.is_none_or(|info| info.optimised || info.variables.is_empty())
+        self.info.is_none_or(|info| info.optimised || self.frame.variables.is_empty())
     }
 
     /// The load or the store of an operand. That of a string instruction has none.

@@ -24,6 +24,10 @@ pub(crate) fn known(name: &str) -> Option<Known> {
         "free" => Known::Free,
         "memcpy" | "memmove" | "mempcpy" | "__memcpy_chk" | "__memmove_chk" => Known::Copy,
         "memset" | "__memset_chk" => Known::Fill,
+        // The variants that a static binary chooses among. They fall through from their checking entries.
+        _ if name.contains("_chk") => return None,
+        _ if name.starts_with("__memcpy_") || name.starts_with("__memmove_") => Known::Copy,
+        _ if name.starts_with("__memset_") => Known::Fill,
         _ => return None,
     })
 }

@@ -154,6 +154,6 @@ pub enum EvidentKind {
         kind: DependenceKind,
         distance: u64,
     },
-    /// Carried, unless the ranges of the inner loops keep the iterations apart.
+    /// Carried, unless a condition or the ranges of the inner loops keep the iterations apart.
     Likely,
 }

@@ -11,7 +11,7 @@ use super::{Graph, Node};
 use crate::Exit;
 use crate::callees::{Callee, Surroundings};
 
-/// How far code without a known extent is followed.
+/// How far code without a known extent is followed, unless a known function starts sooner.
 const UNKNOWN_EXTENT: u64 = 2048;
 const LONGEST_INSTRUCTION: u64 = 15;
 
@@ -49,7 +49,10 @@ impl Graph {
         if !search.add_part(entry, false) {
             let bytes = around.bytes(&(entry..entry.saturating_add(UNKNOWN_EXTENT + LONGEST_INSTRUCTION)));
             let length = if bytes.len() as u64 > UNKNOWN_EXTENT { UNKNOWN_EXTENT } else { bytes.len().max(1) as u64 };
-            search.parts.push(Part { addresses: entry..entry + length, bytes });
+            let image = around.image;
+            let next = (entry..entry + length).step_by(4).find_map(|address| image?.function_at(address));
+            let end = next.map_or(entry + length, |(range, _)| range.start.max(entry + 1));
+            search.parts.push(Part { addresses: entry..end, bytes });
         }
         search.reach(entry);
         while !search.pending.is_empty() {

@@ -117,7 +117,7 @@ impl Frame {
             let index = index.map(|at| at.plus(instruction.memory_displacement64() as i64));
             let sources =
                 (0..instruction.op_count()).filter(|&operand| operand > 0 || instruction.mnemonic() == Mnemonic::Push);
-            let copied = sources.filter_map(|operand| before.of(instruction.op_register(operand))).last();
+            let copied = sources.filter_map(|operand| before.of(instruction.op_register(operand))).next_back();
             // `mov rax, rbp; sub rax, 64` reaches below the frame pointer.
             let copied = copied.map(|at| if Some(at) == before.rbp { self.lowest(at) } else { at });
             let escapes = [operand, index, copied].into_iter().flatten();

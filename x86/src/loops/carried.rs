@@ -5,7 +5,7 @@
 //! or a kept load.
 
 use fold_folder::facts::{Effect, Finding, UNNAMED};
-use fold_profile::{Blocker, BlockerClass, DependenceKind, Doubt, Place, Reduction};
+use fold_profile::{Blocker, BlockerClass, DependenceKind, Doubt, Operator, Place, Reduction};
 
 use super::Scope;
 use super::accumulations::{Accumulations, rounding};
@@ -44,6 +44,14 @@ impl Scope<'_> {
                 self.judge(phi, source, accumulations, judged);
             }
         }
+        // With a variable that it keeps in a register, gcc keeps a flag that says whether to store it afterwards.
+        let is_flag = |found: &Found| match &found.finding {
+            Finding::Blocker(it) => it.class == BlockerClass::SameValueWrite && it.variable.starts_with(UNNAMED),
+            _ => false,
+        };
+        if self.function.has_variables() && self.function.is_optimised() && !judged.found.iter().all(is_flag) {
+            judged.found.retain(|found| !is_flag(found));
+        }
     }
 
     fn judge(&self, phi: Id, source: &Source, accumulations: &mut Accumulations, judged: &mut Judged) {
@@ -54,10 +62,10 @@ impl Scope<'_> {
         let survives = self.next_values(phi).any(|next| copies.contains(&next));
         // After a loop that tests last, a phi holds what the iteration before the last made.
         let is_late = self.machine.exits.iter().all(|(from, _)| self.machine.latches.contains(from));
-        if !is_looked_at && !survives && !(is_late && ssa.liveness(phi) == Liveness::Used) {
+        if !(is_looked_at || survives || (is_late && ssa.liveness(phi) == Liveness::Used)) {
             return;
         }
-        if !is_looked_at && self.is_leftover(phi, source) {
+        if (!is_looked_at && self.is_leftover(phi, source)) || self.is_padding(phi, source, &copies) {
             return;
         }
         let (web, computable) = (Web::of(self.function, phi, Some(self)), self.as_computable(phi, source));
@@ -97,6 +105,19 @@ impl Scope<'_> {
             && ssa.ahead(phi, is_copy).into_iter().all(|id| is_copy(id) || ssa[id].op == Op::Return)
     }
 
+    /// Whether `phi`, whose copies and their uses are `uses`, only fills the spare lanes of an inner loop's vector.
+    fn is_padding(&self, phi: Id, source: &Source, uses: &[Id]) -> bool {
+        let mut ops =
+            uses.iter().filter(|&&id| self.holds(id)).map(|&id| self.ssa[id].op).filter(|op| !matches!(op, Op::Phi(_)));
+        let is_unset = |first: Id| matches!(self.ssa[first].op, Op::Entry | Op::Result | Op::Undefined);
+        self.machine.has_children
+            && self.function.has_variables()
+            && self.variable(phi, source).is_none()
+            && self.first_values(phi).all(is_unset)
+            && ops.clone().next().is_some()
+            && ops.all(|op| op == Op::Shuffle)
+    }
+
     fn is_reduction(&self, web: &Web) -> bool {
         let is_partial_result = |&store: &Id| self.is_steady(self.ssa[store].args[0]);
         // Within a leaf, lanes are mixed only to pass a value from one variable to another.
@@ -130,10 +151,13 @@ impl Scope<'_> {
     /// If `phi` follows from the iteration's number, the loads that must not change for that.
     fn as_computable(&self, phi: Id, source: &Source) -> Option<Vec<Id>> {
         let ssa = self.ssa;
-        // With a different value on each way back, the branches between these decide.
-        let mut nexts = self.next_values(phi).map(|next| ssa.linear(next));
-        nexts.next().filter(|first| nexts.all(|other| other == *first))?;
-        let slice = self.slice(self.next_values(phi), |id| id == phi || self.inductions.contains_key(&id));
+        // With a different value on each way back, the branches between these have a say.
+        let first = self.next_values(phi).next().map(|next| ssa.linear(next));
+        let differs = self.next_values(phi).any(|next| Some(ssa.linear(next)) != first);
+        let leaves = |node: usize| self.machine.exits.iter().any(|&(from, _)| from == node);
+        let forks = self.machine.nodes.iter().filter(|&node| differs && self.is_own(node) && !leaves(node));
+        let forks = forks.filter_map(|node| ssa.ends[node]).filter(|&end| matches!(ssa[end].op, Op::Branch(_)));
+        let slice = self.slice(self.next_values(phi).chain(forks), |id| id == phi || self.inductions.contains_key(&id));
         let loads: Vec<_> = slice.iter().copied().filter(|&id| ssa[id].op == Op::Load).collect();
         if slice.iter().any(|&id| ssa[id].op == Op::Result)
             || loads.iter().any(|&load| !self.is_steady(ssa[load].args[0]))
@@ -152,6 +176,10 @@ impl Scope<'_> {
         let is_sum = |&id: &Id| match ssa[id].op {
             Op::ADD => !ssa[id].args.iter().all(|arg| own.contains(arg)),
             Op::Phi(_) => id == phi || (!self.is_header_phi(id) && ssa[id].args.iter().all(|arg| own.contains(arg))),
+            // clang counts in floating point where a counter is only converted.
+            Op::Arithmetic { operator: Operator::Add, .. } => {
+                is_compilers && ssa[id].args.iter().any(|&arg| matches!(ssa[arg].op, Op::Literal(_)))
+            }
             op => matches!(op, Op::Extend { .. }),
         };
         let forest = &self.function.forest;
@@ -161,11 +189,14 @@ impl Scope<'_> {
             .into_iter()
             .any(|id| matches!(ssa[id].op, Op::Branch(_)) && slice.contains(&id) && !is_inner_exit(id));
         let is_uniform = !slice.iter().any(|&id| id != phi && self.is_header_phi(id) && !self.is_reloaded(id));
-        let is_unconditional =
-            |&id: &Id| ssa[id].op != Op::ADD || is_inner_exit(id) || forest.always_runs(self.index, ssa[id].node);
+        let is_unconditional = |&id: &Id| {
+            !matches!(ssa[id].op, Op::Arithmetic { .. })
+                || is_inner_exit(id)
+                || forest.always_runs(self.index, ssa[id].node)
+        };
         let is_regular = is_uniform || (is_compilers && own.iter().all(is_unconditional));
-        let is_added_to =
-            own.iter().any(|&id| ssa[id].op == Op::ADD) && self.next_values(phi).all(|next| own.contains(&next));
+        let is_added_to = own.iter().any(|&id| matches!(ssa[id].op, Op::Arithmetic { .. }))
+            && self.next_values(phi).all(|next| own.contains(&next));
         (is_added_to && own.iter().all(is_sum) && (!decides_itself || is_compilers) && is_regular).then_some(loads)
     }
 

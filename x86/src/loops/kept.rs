@@ -32,7 +32,12 @@ impl Scope<'_> {
         let goes_on =
             |id: Id| id != phi && self.holds(id) && ssa[id].op != Op::Load && !self.inductions.contains_key(&id);
         let made_of = ssa.behind(self.next_values(phi), goes_on);
-        let is_opaque = |&id: &Id| id == phi || (self.holds(id) && ssa[id].op == Op::Result);
+        // Several kept loads may share a vector, and move through its lanes.
+        let only_moves = ssa
+            .ahead(phi, |id| made_of.contains(&id))
+            .into_iter()
+            .all(|id| id == phi || !made_of.contains(&id) || ssa[id].op == Op::Shuffle);
+        let is_opaque = |&id: &Id| (id == phi && !only_moves) || (self.holds(id) && ssa[id].op == Op::Result);
         let loads =
             |all: &[Id]| self.bases(all.iter().filter(|&&id| ssa[id].op == Op::Load).map(|&id| ssa[id].args[0]));
         let first = loads(&ssa.behind(self.first_values(phi), |id| ssa[id].op != Op::Load));
@@ -40,9 +45,14 @@ impl Scope<'_> {
         let is_copy =
             |id: Id| id != phi && self.holds(id) && matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. } | Op::Shuffle);
         let mut passed = ssa.behind(self.next_values(phi), is_copy);
-        let stores = passed.iter().flat_map(|&id| ssa.users(id).iter().map(move |&user| (id, user)));
-        let stores = stores.filter(|&(id, user)| ssa[user].op == Op::Store && ssa[user].args[1] == id);
-        let is_forwarded = self.bases(stores.map(|(_, store)| ssa[store].args[0])).meets(&first);
+        let is_widened = |id: Id| matches!(ssa[id].op, Op::Extend { .. });
+        let copies: Vec<_> = passed.iter().flat_map(|&id| ssa.ahead(id, is_widened)).collect();
+        let is_data = |store: Id| {
+            passed.contains(&ssa[store].args[1])
+                || (is_widened(ssa[store].args[1]) && copies.contains(&ssa[store].args[1]))
+        };
+        let stores = copies.iter().copied().filter(|&id| ssa[id].op == Op::Store && is_data(id));
+        let is_forwarded = self.bases(stores.map(|store| ssa[store].args[0])).meets(&first);
         passed.push(phi);
         let addresses =
             made_of.iter().filter(|&&id| self.holds(id) && ssa[id].op == Op::Load).map(|&id| ssa[id].args[0]);

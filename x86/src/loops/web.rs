@@ -70,6 +70,7 @@ impl Web {
         (size < MAX_MEMBERS).then_some(())?;
         ends.into_iter().try_for_each(|end| check.end(end))?;
         check.web.members.clone().into_iter().try_for_each(|member| check.member(member))?;
+        check.keeps_width()?;
         let &(operator, _) =
             check.operators.first().filter(|first| check.operators.iter().all(|other| other.0 == first.0))?;
         let is_float = check
@@ -106,6 +107,39 @@ impl Check<'_> {
             _ => return None,
         }
         Some(())
+    }
+
+    /// Cutting a member to a few bits on the way is harmless only if the result is cut as well.
+    fn keeps_width(&self) -> Option<()> {
+        let ssa = self.ssa;
+        let bits =
+            |id: Id| if let Op::Extend { bits: bits @ ..32, .. } = ssa[id].op { Some(u32::from(bits)) } else { None };
+        let Some(narrowest) = self.web.members.iter().filter_map(|&id| bits(id)).min() else { return Some(()) };
+        let is_wide_sum = |end: Id| {
+            let is_copy = |id: Id| {
+                matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. }) && bits(id) != Some(narrowest) && id != self.seed
+            };
+            ssa.behind([end], is_copy).into_iter().any(|id| {
+                self.web.has(id)
+                    && matches!(ssa[id].op, Op::Arithmetic { operator: Operator::Add | Operator::Multiply, .. })
+            })
+        };
+        let is_wide = |&store: &Id| {
+            ssa[store]
+                .instruction
+                .is_some_and(|it| 8 * self.function.graph.instructions[it].memory_size().size() as u32 > narrowest)
+        };
+        let stored = self.web.stores.iter().copied().filter(is_wide).map(|store| ssa[store].args[1]);
+        let carried = self
+            .scope
+            .filter(|scope| scope.is_header_phi(self.seed))
+            .into_iter()
+            .flat_map(|scope| scope.next_values(self.seed));
+        // The upper bits of a narrow variable's register are never looked at.
+        let is_copy = |id: Id| matches!(ssa[id].op, Op::Phi(_) | Op::Extend { bits: 32, .. });
+        let is_narrow =
+            |id: Id| ssa.ahead(id, is_copy).into_iter().all(|user| user == id || is_copy(user) || bits(user).is_some());
+        (!stored.chain(carried.filter(|&next| !is_narrow(next))).any(is_wide_sum)).then_some(())
     }
 
     /// Notes that `picked` is taken if `condition` holds of `compared`.

@@ -156,8 +156,9 @@ impl Ssa {
         value.args.iter().enumerate().filter(is_input).map(|(_, &arg)| arg)
     }
 
+    /// Whether an instruction of `node` before its last sets `location`.
     pub fn is_written_in(&self, graph: &Graph, node: usize, location: Location) -> bool {
-        let written = graph.nodes[node].address + 1..graph.last(node).map_or(0, |last| last.next_ip());
+        let written = graph.nodes[node].address + 1..graph.last(node).map_or(0, |last| last.ip());
         self.contents[usize::from(location)].iter().any(|(from, _)| written.contains(from))
     }
 

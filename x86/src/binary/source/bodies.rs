@@ -22,7 +22,17 @@ pub(super) fn in_c(
         return Vec::new();
     }
     after_jumps(&mut statements, &["break", "continue", "goto", "return"]);
+    let offset = tokens.offset(*header.start());
     let header = words(tokens, header);
+    if let [_, _, increment] = header.split(|word| word == ";").collect::<Vec<_>>()[..] {
+        statements.push(Statement {
+            words: increment.to_vec(),
+            offset,
+            is_sure: false,
+            is_in_inner_loop: false,
+            is_head: false,
+        });
+    }
     let step = match header
         .rsplit(|word| word == ";")
         .next()

@@ -1,13 +1,14 @@
 //! The dependences that the text of a loop makes evident.
 //!
 //! A compiler can remove a dependence from the machine code: `t = -t` vanishes when the loop is unrolled twice, and
-//! `a[i + 1] = a[i]` becomes a fill. The text is a second witness. It speaks only of statements that every iteration
+//! `a[i + 1] = a[i]` becomes a fill. The text is a second witness. It is sure only of statements that every iteration
 //! runs, and only ever makes a verdict more cautious.
 
 use fold_profile::{DependenceKind, Operator};
 
 use super::polynomial::Polynomial;
 use super::references::{Language, Reference, Statement, Use, is_name, references};
+use super::tokens::is_word_byte;
 use crate::binary::{Evident, EvidentKind};
 
 /// A longer body is not read.
@@ -30,9 +31,17 @@ pub(super) fn evident(
 ) -> Vec<Evident> {
     let body = Body { statements, all: references(statements, language), counter };
     let mut found: Vec<Evident> = Vec::new();
-    for write in body.all.iter().filter(|it| is_write(it) && statements[it.statement].is_sure) {
-        if found.iter().all(|known| known.variable != write.name) && Some(&*write.name) != counter {
-            found.extend(if write.is_scalar { body.scalar(write) } else { body.element(write, step) });
+    let is_sure = |write: &&Reference| statements[write.statement].is_sure;
+    let (sure, unsure): (Vec<_>, Vec<_>) =
+        body.all.iter().filter(|it| is_write(it) && Some(&*it.name) != counter).partition(is_sure);
+    for write in sure.into_iter().chain(unsure) {
+        if found.iter().all(|known| known.variable != write.name) {
+            found.extend(match (write.is_scalar, is_sure(&write)) {
+                (true, true) => body.scalar(write),
+                (true, false) => body.conditional(write),
+                (false, true) => body.element(write, step),
+                (false, false) => body.conditional_element(write),
+            });
         }
     }
     found
@@ -94,7 +103,59 @@ impl Body<'_> {
         is_plain.then(|| self.claim(write, read, recurrence))
     }
 
+    /// A scalar that only some iterations set, and that others read.
+    fn conditional(&self, write: &Reference) -> Option<Evident> {
+        let (uses, statement) = (self.named(&write.name), |it: &Reference| &self.statements[it.statement]);
+        let writes = uses.clone().filter(|it| it.used != Use::Read);
+        let is_update = |it: &Reference| matches!(it.used, Use::Update { .. });
+        if writes.clone().all(is_update)
+            && !writes.clone().all(|it| self.is_step(it))
+            && write.name.bytes().all(is_word_byte)
+        {
+            // A compiler may split the loop where the condition changes, so that each part has only one of the uses.
+            return self.only_updates(uses).is_none().then(|| self.claim(write, write, EvidentKind::Likely));
+        }
+        let is_plain =
+            |it: &Reference| it.used == Use::Write && !statement(it).is_sure && !statement(it).is_in_inner_loop;
+        (writes.clone().all(is_plain) && write.name.bytes().all(is_word_byte)).then_some(())?;
+        let reads = || uses.clone().filter(|it| it.used == Use::Read);
+        // A comparison with what is then assigned makes a minimum or a maximum.
+        let is_compared = |it: &Reference| {
+            statement(it)
+                .words
+                .iter()
+                .any(|word| matches!(&**word, "<" | ">" | "<=" | ">=" | "lt" | "gt" | "le" | "ge"))
+        };
+        let is_own = |read: &Reference| {
+            writes
+                .clone()
+                .any(|other| other.statement == read.statement && !statement(read).words.contains(&"if".into()))
+        };
+        let exposed =
+            uses.clone().next().filter(|first| first.used == Use::Read && !is_compared(first) && !is_own(first));
+        let is_branching = |it: &Reference| {
+            statement(it).words.iter().any(|word| matches!(&**word, "?" | "&&" | "||"))
+                && statement(it).words[0] != "if"
+        };
+        let is_only = !is_branching(write) && writes.clone().count() == 1;
+        let read = exposed.or_else(|| reads().find(|it| is_only && statement(it).is_sure))?;
+        Some(self.claim(write, read, EvidentKind::Likely))
+    }
+
+    /// A fixed element that some iterations set, and all read.
+    fn conditional_element(&self, write: &Reference) -> Option<Evident> {
+        let is_fixed = write.subscripts.as_ref()?.iter().all(|subscript| subscript.as_constant().is_some());
+        let same = || self.named(&write.name).filter(|other| other.subscripts == write.subscripts);
+        let read = same().find(|it| it.used == Use::Read && self.statements[it.statement].is_sure)?;
+        let is_only =
+            same().filter(|it| it.used != Use::Read).count() == 1 && !self.statements[write.statement].is_in_inner_loop;
+        (is_fixed && is_only && write.used == Use::Write).then(|| self.claim(write, read, EvidentKind::Likely))
+    }
+
     fn element(&self, write: &Reference, step: Option<i64>) -> Option<Evident> {
+        if write.used == Use::Write && write.folds.is_some() && write.folds.as_deref() == self.counter {
+            return Some(self.claim(write, write, EvidentKind::Likely));
+        }
         let (subscripts, counter) = (write.subscripts.as_ref()?, self.counter?);
         let array = write.name.split(['.', '-', '%']).next()?;
         let is_moved = self.named(array).any(|it| it.is_scalar && it.used != Use::Read)
@@ -103,6 +164,12 @@ impl Body<'_> {
             subscripts.iter().flat_map(Polynomial::names).filter(|name| self.changes(name)).collect();
         let same = || self.named(&write.name).filter(|other| other.subscripts == write.subscripts);
         if is_moved || changing.is_empty() {
+            let is_plain = !is_moved && write.used == Use::Write && !self.statements[write.statement].is_in_inner_loop;
+            if let Some(read) =
+                same().next().filter(|it| is_plain && it.used == Use::Read && it.statement != write.statement)
+            {
+                return Some(self.claim(write, read, EvidentKind::Likely));
+            }
             let operator = self.only_updates(same()).filter(|_| !is_moved && !same().all(|it| self.is_step(it)))?;
             return Some(self.claim(write, write, EvidentKind::Reduction(operator)));
         }
@@ -111,6 +178,8 @@ impl Body<'_> {
         };
         changing.iter().all(|name| *name == counter || is_inner_counter(name)).then_some(())?;
         let is_nested = changing.iter().any(|name| *name != counter);
+        // Inner ranges that move with the counter, as in a red-black sweep, are meant to keep iterations apart.
+        (!is_nested || !self.named(counter).any(|it| self.statements[it.statement].is_head)).then_some(())?;
         self.named(&write.name).filter(|other| self.statements[other.statement].is_sure).find_map(|other| {
             let lag = lag(subscripts, other.subscripts.as_ref()?, counter, step?)?;
             let is_covered = other.used == Use::Read

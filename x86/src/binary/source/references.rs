@@ -41,6 +41,8 @@ pub(super) struct Reference {
     /// Absent if one is no polynomial.
     pub subscripts: Option<Vec<Polynomial>>,
     pub is_scalar: bool,
+    /// The name that is its only subscript, if that is divided or masked by a number.
+    pub folds: Option<String>,
     pub used: Use,
     pub statement: usize,
 }
@@ -127,7 +129,15 @@ fn designator(words: &[String], start: usize, language: Language, statement: usi
         }
     }
     let (is_scalar, subscripts) = (subscripts.is_empty(), subscripts.into_iter().collect());
-    (Reference { name, subscripts, is_scalar, used: Use::Read, statement }, end.min(words.len()))
+    let folds = match words.get(start + 1..end.min(words.len())).unwrap_or_default() {
+        [_, name, sign, number, _]
+            if matches!(&**sign, "/" | "%" | "&" | ">>") && number.parse::<u8>().is_ok_and(|it| it <= 8) =>
+        {
+            Some(name.clone())
+        }
+        _ => None,
+    };
+    (Reference { name, subscripts, is_scalar, folds, used: Use::Read, statement }, end.min(words.len()))
 }
 
 fn used(words: &[String], start: usize, end: usize, language: Language) -> Use {
