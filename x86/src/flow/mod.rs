@@ -14,7 +14,7 @@ use iced_x86::Instruction;
 
 pub(crate) use self::forest::{Forest, MachineLoop};
 pub(crate) use self::frame::Frame;
-pub(crate) use self::passing::passing;
+pub(crate) use self::passing::{passable, passing};
 pub(crate) use self::stack::{Pointer, Pointers};
 use crate::Exit;
 use crate::callees::Callee;

@@ -1,9 +1,9 @@
 //! Which argument registers a function uses, and which it may only pass on.
 
-use iced_x86::{InstructionInfoFactory, Mnemonic};
+use iced_x86::{InstructionInfoFactory, Mnemonic, OpKind, Register};
 
 use super::Graph;
-use crate::registers;
+use crate::registers::{self, RAX, XMM0};
 
 /// The registers that it reads, and for each node that calls, those that may still hold what they did at entry.
 pub(crate) fn passing(graph: &Graph) -> (u16, Vec<u16>) {
@@ -19,7 +19,7 @@ pub(crate) fn passing(graph: &Graph) -> (u16, Vec<u16>) {
             left &= !registers::arguments(written);
         }
         if let Some(callee) = &graph.nodes[node].callee {
-            passed[node] = left;
+            passed[node] = left & registers::arguments(passable(graph, node));
             left &= !registers::arguments(callee.changes);
         }
         for &next in &graph.nodes[node].successors {
@@ -30,4 +30,21 @@ pub(crate) fn passing(graph: &Graph) -> (u16, Vec<u16>) {
         }
     }
     (reads, passed)
+}
+
+/// One bit for each location in which the call that ends `node` can pass something. Before a variadic call, `eax` is
+/// set to the number of vector arguments, and to no other end.
+pub(crate) fn passable(graph: &Graph, node: usize) -> u64 {
+    let mut factory = InstructionInfoFactory::new();
+    let last = graph.instructions[graph.nodes[node].instructions.clone()].iter().rev().find(|instruction| {
+        let (read, written) = registers::used(instruction, factory.info(instruction));
+        let is_call = instruction.mnemonic() == Mnemonic::Call;
+        (read | if is_call { 0 } else { written }) >> RAX & 1 == 1
+    });
+    let count = last.filter(|it| it.op0_register() == Register::EAX).and_then(|it| match it.mnemonic() {
+        Mnemonic::Xor if it.op1_register() == Register::EAX => Some(0),
+        Mnemonic::Mov if it.op1_kind() == OpKind::Immediate32 => Some(it.immediate32().min(8)),
+        _ => None,
+    });
+    count.map_or(u64::MAX, |count| (1 << (u32::from(XMM0) + count)) - 1)
 }

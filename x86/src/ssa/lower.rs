@@ -8,6 +8,7 @@ use super::places::immediate;
 use super::{Id, Op};
 use crate::binary::Returns;
 use crate::callees::Callee;
+use crate::flow::passable;
 use crate::registers::{self, ARGUMENTS, CARRY, FIRST_SLOT, FLAGS, Location, MEMORY, RAX, RDX, RSP, X87, XMM0};
 use crate::{Exit, roles};
 
@@ -67,11 +68,8 @@ impl Builder<'_> {
             self.make(Op::Arithmetic { operator, is_float: true }, both)
         });
         let unused = self.make(Op::Undefined, []);
-        let count = self.vector_arguments();
-        let is_passed = |location: Location| {
-            let is_counted = location < XMM0 || count.is_none_or(|count| count as u64 > u64::from(location - XMM0));
-            callee.reads >> location & 1 == 1 && is_counted && operator.is_none()
-        };
+        let passed = callee.reads & passable(self.graph, self.node);
+        let is_passed = |location: Location| passed >> location & 1 == 1 && operator.is_none();
         let mut args = ARGUMENTS.map(|location| if is_passed(location) { self.get(location) } else { unused }).to_vec();
         let instruction = self.instruction.map(|index| self.graph.instructions[index]);
         let indirect = instruction.filter(|it| matches!(it.op0_kind(), OpKind::Register | OpKind::Memory));
@@ -85,14 +83,6 @@ impl Builder<'_> {
             self.set(location, result);
         }
         self.set(MEMORY, call);
-    }
-
-    /// Before a variadic call, `eax` is set to the number of vector arguments, and to no other end.
-    fn vector_arguments(&mut self) -> Option<i64> {
-        let count = self.peek(RAX)?;
-        let later = &self.graph.instructions[self.ssa[count].instruction? + 1..=self.instruction?];
-        let is_read = later.iter().any(|later| registers::used(later, self.factory.info(later)).0 >> RAX & 1 == 1);
-        self.ssa.constant(count).filter(|_| !is_read && self.ssa[count].node == self.node)
     }
 
     fn lower_integer(&mut self, instruction: &Instruction) -> bool {
