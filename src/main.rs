@@ -2,6 +2,7 @@
 
 mod arguments;
 mod handover;
+mod machine;
 mod progress;
 mod run;
 mod show;

@@ -7,9 +7,9 @@ use fold_folder::{Analysis, Method};
 use fold_profile::{Ending, Profile};
 use fold_tracer::Options;
 
-use crate::arguments;
 use crate::progress::Progress;
 use crate::show::{self, OutputFile, same_file};
+use crate::{arguments, machine};
 
 pub fn run(arguments: &arguments::Run) -> anyhow::Result<Ending> {
     // A long run must not end in the news that its result has nowhere to go.
@@ -51,5 +51,5 @@ fn measure(arguments: &arguments::Run) -> anyhow::Result<Profile> {
     })?;
     progress.finishing();
     let command = arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    Ok(analysis.finish(command, outcome.ending, outcome.notes))
+    Ok(analysis.finish(command, outcome.ending, outcome.notes, machine::this_one()))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fold_profile::{Doubt, Ending, Profile};
+use fold_profile::{Doubt, Ending, Machine, Profile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cell::Cell;
@@ -108,13 +108,14 @@ impl Analysis {
     }
 
     /// `notes` say what the trace does not cover.
-    pub fn finish(mut self, command: Vec<String>, ending: Ending, notes: Vec<String>) -> Profile {
+    pub fn finish(mut self, command: Vec<String>, ending: Ending, notes: Vec<String>, machine: Machine) -> Profile {
         if matches!(ending, Ending::Exited(_)) {
             self.replay.exit(&self.code);
         }
         self.replay.end_threads(&self.code);
         let (reference, instructions) = (self.replay.edges.is_some(), self.replay.instructions);
-        self.replay.into_profile(&self.code, fold_profile::Run { command, ending, reference, instructions, notes })
+        self.replay
+            .into_profile(&self.code, fold_profile::Run { command, ending, reference, instructions, notes, machine })
     }
 }
 

@@ -23,6 +23,7 @@ pub struct Static {
 pub struct Function {
     pub place: Place,
     pub role: Role,
+    pub is_optimised: bool,
     pub blocks: Vec<Block>,
     /// Source loops. A parent comes before its children.
     pub loops: Vec<Loop>,
@@ -108,6 +109,8 @@ pub struct Loop {
     pub carried: Vec<Carried>,
     /// What its text shows. It counts only where the machine code shows less.
     pub evident: Vec<Finding>,
+    /// For how many later iterations a register may stand in for a load.
+    pub reuse: u32,
 }
 
 #[derive(Debug)]

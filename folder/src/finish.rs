@@ -39,7 +39,7 @@ impl Replay {
         }
         let judge = Judge::new(&self, code, extents);
 
-        let (loops, loop_ids) = judge.loops();
+        let (loops, loop_ids) = judge.loops(&kept);
         let contexts = judge.contexts(&context_ids, domains, &work, &loop_ids);
         let (mut accesses, mut ids) = (Vec::new(), vec![None; self.contexts.sites.len()]);
         for (&index, addresses) in kept.iter().zip(addresses) {
@@ -54,6 +54,10 @@ impl Replay {
                 place,
                 kind: site.kind,
                 name,
+                object: self.objects.describe(code, object, None),
+                life: judge.life(index).and_then(|context| context_ids[context as usize]),
+                accumulates: site.operator,
+                is_ragged: site.is_ragged,
                 origin,
                 bytes: site.bytes,
                 count: site.count,
@@ -61,10 +65,10 @@ impl Replay {
             });
         }
         let mut profile = Profile { run, loops, contexts, accesses, dependences: Vec::new() };
-        let ragged: Vec<_> = kept.iter().map(|&site| self.contexts.sites[site].is_ragged).collect();
+
         profile.dependences = match edges {
             Some(edges) => relations::from_edges(&profile, edges, &ids),
-            None => relations::from_accesses(&profile, &ragged),
+            None => relations::from_accesses(&profile),
         };
         profile
     }
@@ -117,8 +121,9 @@ impl Replay {
 }
 
 impl Judge<'_> {
-    /// The loops that ran, and for each loop of the code its id among them.
-    fn loops(&self) -> (Vec<Loop>, Vec<LoopId>) {
+    /// The loops that ran, and for each loop of the code its id among them. The profile has the sites in `kept`.
+    fn loops(&self, kept: &[usize]) -> (Vec<Loop>, Vec<LoopId>) {
+        let (vectors, mut untaken) = (self.vectors(), self.untaken());
         let (mut loops, mut ids) = (Vec::new(), Vec::<LoopId>::new());
         let has_run = |id: LoopId| self.replay.evidence[id.0 as usize].executions > 0;
         for ((id, &(function, index)), findings) in (0..).map(LoopId).zip(&self.code.loops).zip(self.findings()) {
@@ -140,6 +145,9 @@ impl Judge<'_> {
                 iterations: evidence.iterations,
                 instructions: evidence.instructions,
                 parallel: self.verdict(id, &findings),
+                code: self.machine_code(id, &findings, vectors[id.0 as usize]),
+                lacks_accesses: self.sites_in(id).any(|site| kept.binary_search(&site).is_err()),
+                untaken: std::mem::take(&mut untaken[id.0 as usize]),
             });
         }
         (loops, ids)

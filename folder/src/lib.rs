@@ -10,6 +10,7 @@ mod batch;
 mod cell;
 mod clock;
 mod code;
+mod conduct;
 mod contexts;
 mod counters;
 mod deferred;

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use fold_polyhedra::{Relation, Touch};
-use fold_profile::{
-    Access, AccessId, AccessKind, ContextId, ContextKind, Dependence, DependenceKind, Distance, Profile,
-};
+use fold_profile::{Access, AccessId, AccessKind, ContextId, Dependence, DependenceKind, Distance, Profile};
 
 use crate::edges::Edges;
 
@@ -14,9 +12,8 @@ const MAX_PAIRS: usize = 6000;
 /// A nest with more accesses is the program's outline rather than a kernel. Its inner nests are taken instead.
 const MAX_NEST_ACCESSES: usize = 400;
 
-/// By pairwise tests on the folded accesses of the hot nests. The accesses in `ragged` may touch fewer bytes than
-/// they say.
-pub(crate) fn from_accesses(profile: &Profile, ragged: &[bool]) -> Vec<Dependence> {
+/// By pairwise tests on the folded accesses of the hot nests.
+pub(crate) fn from_accesses(profile: &Profile) -> Vec<Dependence> {
     let (mut found, mut pairs_left) = (Vec::new(), MAX_PAIRS);
     for nest in nests(profile) {
         let pairs = nest.iter().flat_map(|&source| nest.iter().map(move |&sink| (source, sink)));
@@ -33,7 +30,7 @@ pub(crate) fn from_accesses(profile: &Profile, ragged: &[bool]) -> Vec<Dependenc
             let overlap = |may_be_first| fold_polyhedra::overlap(touch(from), touch(to), shared, may_be_first);
             if let Some(mut relation) = overlap(order != Some(false)) {
                 let rests_on_order = order.is_none() && overlap(false).is_none_or(|other| other.isl != relation.isl);
-                relation.exact &= !ragged[source.0 as usize] && !ragged[sink.0 as usize] && !rests_on_order;
+                relation.exact &= !from.is_ragged && !to.is_ragged && !rests_on_order;
                 let kind = match (from.kind, to.kind) {
                     (AccessKind::Load, _) => DependenceKind::Anti,
                     (_, AccessKind::Store) => DependenceKind::Output,
@@ -90,23 +87,15 @@ fn may_conflict(one: &Access, other: &Access) -> bool {
     }
 }
 
-/// The loops and recursions around a context, outermost first.
-fn dimensions(profile: &Profile, context: ContextId) -> Vec<ContextId> {
-    let path = std::iter::successors(Some(context), |&id| profile[id].parent);
-    let mut found: Vec<_> = path.filter(|&id| !matches!(profile[id].kind, ContextKind::Call { .. })).collect();
-    found.reverse();
-    found
-}
-
 fn shared_dimensions(profile: &Profile, one: ContextId, other: ContextId) -> usize {
-    let pairs = dimensions(profile, one).into_iter().zip(dimensions(profile, other));
+    let pairs = profile.dimensions(one).into_iter().zip(profile.dimensions(other));
     pairs.take_while(|(one, other)| one == other).count()
 }
 
 /// The accesses of each nest, hottest nest first.
 fn nests(profile: &Profile) -> Vec<Vec<AccessId>> {
     let mut below = vec![0; profile.contexts.len()];
-    let paths: Vec<_> = profile.accesses.iter().map(|access| dimensions(profile, access.context)).collect();
+    let paths: Vec<_> = profile.accesses.iter().map(|access| profile.dimensions(access.context)).collect();
     paths.iter().flatten().for_each(|id| below[id.0 as usize] += 1);
     let mut nests = BTreeMap::<ContextId, Vec<AccessId>>::new();
     for (index, path) in (0..).zip(paths) {

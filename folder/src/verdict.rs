@@ -57,6 +57,11 @@ impl<'a> Judge<'a> {
         found
     }
 
+    /// The sites in a loop that have touched something.
+    pub fn sites_in(&self, id: LoopId) -> impl Iterator<Item = usize> {
+        self.sites[id.0 as usize].iter().filter(|&&site| self.site(site).object.is_some()).map(|&site| site as usize)
+    }
+
     /// Whether a function that `caller` was seen to call uses `argument`.
     fn is_used(&self, caller: FunctionId, argument: Argument, asked: &mut FxHashSet<(FunctionId, u8)>) -> bool {
         self.callees.get(&(caller, argument.call)).into_iter().flatten().any(|&callee| {

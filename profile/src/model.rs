@@ -26,6 +26,24 @@ pub struct Run {
     pub instructions: u64,
     /// What the trace does not cover, one sentence each.
     pub notes: Vec<String>,
+    pub machine: Machine,
+}
+
+/// What advice needs to know of the machine that ran the program.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Machine {
+    /// Those that the program could use.
+    pub cores: u32,
+    /// Of the widest vector register.
+    pub vector_bytes: u32,
+    /// Those that hold data, nearest first. Empty if the system does not tell.
+    pub caches: Vec<Cache>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Cache {
+    pub bytes: u64,
+    pub ways: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
@@ -85,6 +103,25 @@ pub struct Loop {
     /// Machine instructions executed inside it, callees included.
     pub instructions: u64,
     pub parallel: Parallelism,
+    pub code: MachineCode,
+    /// Some of the accesses in it are not in the profile.
+    pub lacks_accesses: bool,
+    /// The stores, calls and carried assignments in it, callees included, that never ran.
+    pub untaken: Vec<Place>,
+}
+
+/// What the compiler made of a loop, in the copies that ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct MachineCode {
+    pub is_optimised: bool,
+    /// The most iterations that one vector access serves, or 1.
+    pub lanes: u32,
+    /// The size of that access, or 0.
+    pub vector_bytes: u32,
+    /// For how many later iterations a register may stand in for a load.
+    pub reuse: u32,
+    /// It carries a dependence that no pair of accesses shows: in a register, in the kernel, or by an early exit.
+    pub hides_dependence: bool,
 }
 
 /// Whether a loop's iterations may run in any order, and why.
@@ -216,6 +253,14 @@ pub struct Access {
     pub kind: AccessKind,
     /// The memory, as the user knows it: a variable, the pointer in scope, or "the block allocated at main.c:12".
     pub name: String,
+    /// The first object touched, as [`Parallelism::private`] would name it.
+    pub object: String,
+    /// If it touches only a local variable: the call, or the loop in each of whose iterations, that is made anew.
+    pub life: Option<ContextId>,
+    /// The operator, if it is a part of an accumulation.
+    pub accumulates: Option<Operator>,
+    /// Its touches may be smaller or fewer than `bytes` and `addresses` say.
+    pub is_ragged: bool,
     /// The address of the first object touched, from which reports measure offsets.
     pub origin: u64,
     /// Bytes touched at each address.

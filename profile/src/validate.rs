@@ -1,6 +1,6 @@
 //! What the types of the model do not say, and every reader relies on.
 
-use crate::{ContextKind, LoopId, Profile, Verdict};
+use crate::{ContextId, ContextKind, LoopId, Profile, Verdict};
 
 /// What is wrong with a profile. Each number is an index into the list that the message names.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,7 +33,10 @@ impl Profile {
         self.validate_loops()?;
         self.validate_contexts()?;
         for (index, access) in self.accesses.iter().enumerate() {
-            require((access.context.0 as usize) < self.contexts.len(), Flaw::AccessContext(index))?;
+            let last_context = access.life.unwrap_or(access.context).max(access.context);
+            require((last_context.0 as usize) < self.contexts.len(), Flaw::AccessContext(index))?;
+            let is_in_context = access.addresses.dimensions() == self.dimensions(access.context).len();
+            require(is_in_context && access.addresses.labels() == 1, Flaw::Addresses(index))?;
             require(access.addresses.is_well_formed(), Flaw::Addresses(index))?;
         }
         for (index, dependence) in self.dependences.iter().enumerate() {
@@ -65,7 +68,8 @@ impl Profile {
             require(context.parent.is_none_or(|parent| (parent.0 as usize) < index), Flaw::ContextParent(index))?;
             if let ContextKind::Loop { id, domain, .. } = &context.kind {
                 require((id.0 as usize) < self.loops.len(), Flaw::ContextLoop(index))?;
-                require(domain.is_well_formed(), Flaw::Domain(index))?;
+                let depth = self.dimensions(ContextId(index as u32)).len();
+                require(domain.is_well_formed() && domain.dimensions() == depth, Flaw::Domain(index))?;
             }
         }
         Ok(())

@@ -98,7 +98,7 @@ pub fn doubt(doubt: Doubt) -> Term {
             "a register carries what may be a variable or only a reused load; a build with -g -O0 can tell",
         ),
         Doubt::Restructured => {
-            ("restructured", "the compiler reordered this nest; a build with less optimisation can tell")
+            ("restructured", "the compiler reshaped this loop; a build with less optimisation can tell")
         }
     };
     Term { key, phrase }

@@ -75,7 +75,7 @@ contains
     integer :: j, n
     n = size(a, 1)
     do j = 2, size(a, 2) ! expect: serial
-      a(2:n, j) = a(2:n, j) + 0.5_dp * a(1:n - 1, j - 1)
+      a(2:n, j) = a(2:n, j) + 0.5_dp * a(1:n - 1, j - 1) ! expect: parallel
     end do
   end subroutine
 

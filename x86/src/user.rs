@@ -69,6 +69,7 @@ pub(crate) fn describe(function: &Function, description: &mut Description, summa
     describer.description.facts.loops =
         describer.regions.all.iter().map(|region| describer.source_loop(region, &judged, is_whole)).collect();
     describer.locals();
+    describer.description.facts.is_optimised = function.is_optimised();
 }
 
 impl Describer<'_> {
@@ -231,6 +232,7 @@ impl Describer<'_> {
             last_line: region.source.last_line(),
             counter: region.source.text.as_ref().and_then(|text| text.counter.clone()),
             carried,
+            reuse: copies().map(|(header, copy)| copy.values * self.rerolled.widths[header]).max().unwrap_or(0),
             evident: if self.function.is_optimised() { region.source.evident(self.function) } else { Vec::new() },
         }
     }

@@ -36,7 +36,14 @@ const MAIN: ContextId = ContextId(0);
 impl Sample {
     fn new() -> Self {
         let (command, ending) = (vec!["./app".into()], Ending::Exited(0));
-        let run = Run { command, ending, reference: false, instructions: WORK, notes: Vec::new() };
+        let run = Run {
+            command,
+            ending,
+            reference: false,
+            instructions: WORK,
+            notes: Vec::new(),
+            machine: Machine::default(),
+        };
         let kind = ContextKind::Call { function: "main".into(), from: None };
         let contexts = vec![Context { parent: None, kind, instructions: WORK }];
         Self(Profile { run, loops: Vec::new(), contexts, accesses: Vec::new(), dependences: Vec::new() })
@@ -66,6 +73,9 @@ impl Sample {
             iterations: 10,
             instructions,
             parallel,
+            code: MachineCode::default(),
+            lacks_accesses: false,
+            untaken: Vec::new(),
         });
         self.enter_last_loop(parent, percent)
     }

@@ -35,6 +35,8 @@ pub(crate) struct Judged {
     /// Values that would be kept loads in this copy, but for a variable that is bound to them.
     pub has_bound_load: bool,
     pub has_kept_load: bool,
+    /// How many kept loads and recurrences it carries.
+    pub values: u32,
 }
 
 impl Scope<'_> {
@@ -76,6 +78,7 @@ impl Scope<'_> {
         if let Some(loads) = computable {
             return judged.bounds.extend(loads);
         }
+        judged.values += u32::from(is_looked_at && !self.is_reloaded(phi));
         if let Some(passed) = self.as_kept(phi) {
             let is_bound = passed.iter().any(|&id| self.variable(id, source).is_some()) && !self.is_reloaded(phi);
             judged.has_bound_load |= is_bound;
