@@ -61,6 +61,7 @@ impl Replay {
                 origin,
                 bytes: site.bytes,
                 count: site.count,
+                through: None,
                 addresses,
             });
         }

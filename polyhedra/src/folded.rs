@@ -36,6 +36,11 @@ impl Folded {
         self.exactness == Exactness::Exact
     }
 
+    /// Whether the [pieces](Folded::pieces) themselves hold the stream's (point, labels) pairs and no others.
+    pub fn is_affine(&self) -> bool {
+        self.exactness == Exactness::Exact
+    }
+
     pub fn exactness(&self) -> Exactness {
         self.exactness
     }

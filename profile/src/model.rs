@@ -266,6 +266,8 @@ pub struct Access {
     /// Bytes touched at each address.
     pub bytes: u32,
     pub count: u64,
+    /// The load, inside the same loop nest, that supplies its index or pointer: `col[k]` for `x[col[k]]`.
+    pub through: Option<AccessId>,
     /// Iteration vectors, each with the address touched as its one label.
     pub addresses: Folded,
 }

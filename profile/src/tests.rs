@@ -94,6 +94,7 @@ fn broken_references_are_flaws() {
     assert_eq!(flaw(|it| it.contexts[1].parent = Some(ContextId(1))), Flaw::ContextParent(1));
     assert!(matches!(flaw(|it| it.loops.truncate(2)), Flaw::ContextLoop(_)));
     assert_eq!(flaw(|it| it.accesses[0].context = ContextId(u32::MAX)), Flaw::AccessContext(0));
+    assert_eq!(flaw(|it| it.accesses[0].through = Some(AccessId(u32::MAX))), Flaw::Through(0));
     assert_eq!(flaw(|it| it.dependences[0].sink = AccessId(u32::MAX)), Flaw::DependenceEnd(0));
 }
 

@@ -1,6 +1,6 @@
 //! What the types of the model do not say, and every reader relies on.
 
-use crate::{ContextId, ContextKind, LoopId, Profile, Verdict};
+use crate::{AccessId, AccessKind, ContextId, ContextKind, LoopId, Profile, Verdict};
 
 /// What is wrong with a profile. Each number is an index into the list that the message names.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,6 +23,8 @@ pub enum Flaw {
     AccessContext(usize),
     #[error("access {0} has malformed addresses")]
     Addresses(usize),
+    #[error("access {0} takes its address from an access that is missing or only stores")]
+    Through(usize),
     #[error("dependence {0} names a missing access")]
     DependenceEnd(usize),
 }
@@ -38,6 +40,8 @@ impl Profile {
             let is_in_context = access.addresses.dimensions() == self.dimensions(access.context).len();
             require(is_in_context && access.addresses.labels() == 1, Flaw::Addresses(index))?;
             require(access.addresses.is_well_formed(), Flaw::Addresses(index))?;
+            let loads = |id: AccessId| self.accesses.get(id.0 as usize).is_some_and(|it| it.kind != AccessKind::Store);
+            require(access.through.is_none_or(loads), Flaw::Through(index))?;
         }
         for (index, dependence) in self.dependences.iter().enumerate() {
             let last_end = dependence.source.max(dependence.sink);
