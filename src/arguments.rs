@@ -30,6 +30,8 @@ pub enum Command {
     Report(Report),
     /// Show one loop's verdict, domain, accesses and dependences
     Explain(Explain),
+    /// Join runs on other inputs or MPI ranks, so that each verdict holds in all of them
+    Merge(Merge),
 }
 
 #[derive(Debug, Args)]
@@ -82,6 +84,16 @@ pub struct Explain {
     /// Show every context, access and relation, not only the main ones
     #[arg(long)]
     pub all: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Merge {
+    /// Two or more profiles of one program
+    #[arg(value_name = "INPUT", required = true, num_args = 2..)]
+    pub inputs: Vec<PathBuf>,
+    /// Where to save the merged profile
+    #[arg(short, long, value_name = "PROFILE", default_value = DEFAULT_PROFILE)]
+    pub output: PathBuf,
 }
 
 /// Takes `-` for standard output.

@@ -3,6 +3,7 @@
 mod arguments;
 mod handover;
 mod machine;
+mod merge;
 mod progress;
 mod run;
 mod show;
@@ -39,5 +40,6 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Run(arguments) => run::run(&arguments).map(status::mirror),
         Command::Report(arguments) => show::report(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Explain(arguments) => show::explain(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Merge(arguments) => merge::merge(&arguments).map(|()| ExitCode::SUCCESS),
     }
 }

@@ -17,7 +17,8 @@ pub fn run(arguments: &arguments::Run) -> anyhow::Result<Ending> {
     let profile_file = OutputFile::prepare(&arguments.output)?;
     let json_file = arguments.json.as_deref().map(OutputFile::prepare).transpose()?;
 
-    let profile = measure(arguments)?;
+    let mut profile = measure(arguments)?;
+    profile.take_fingerprints();
     profile_file.write(|file| profile.write_to(file))?;
     if let Some(json_file) = json_file {
         json_file.write(|file| fold_report::json(&profile, file))?;

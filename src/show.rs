@@ -67,7 +67,7 @@ pub fn same_file(one: &Path, other: &Path) -> bool {
     }
 }
 
-fn load(path: &Path) -> anyhow::Result<Profile> {
+pub fn load(path: &Path) -> anyhow::Result<Profile> {
     Profile::load(path).with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -114,8 +114,9 @@ impl Analysis {
         }
         self.replay.end_threads(&self.code);
         let (reference, instructions) = (self.replay.edges.is_some(), self.replay.instructions);
-        self.replay
-            .into_profile(&self.code, fold_profile::Run { command, ending, reference, instructions, notes, machine })
+        let run =
+            fold_profile::Run { reference, notes, ..fold_profile::Run::new(command, ending, instructions, machine) };
+        self.replay.into_profile(&self.code, run)
     }
 }
 

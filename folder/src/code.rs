@@ -1,6 +1,6 @@
 //! The facts of all functions so far, laid out for replaying records.
 
-use fold_profile::{LoopId, Place, SourceLine};
+use fold_profile::{LoopId, Place};
 use rustc_hash::FxHashMap;
 
 use crate::facts::{Block, Effect, Function, Purpose, Shape, Start, Step, Touch};
@@ -98,16 +98,6 @@ fn needs_level(facts: &Function) -> Vec<bool> {
         .collect()
 }
 
-/// Whether a line is the user's own, and not in the headers of the system or of Rust's library.
-pub(crate) fn is_users(line: &SourceLine) -> bool {
-    !["/usr/include/", "/usr/lib/", "/usr/bin/../", "/rustc/"].iter().any(|prefix| line.file.starts_with(prefix))
-}
-
-/// The innermost line of the user's that `place` is in.
-pub(crate) fn users_line(place: &Place) -> Option<&SourceLine> {
-    place.source.iter().chain(place.inlined_into.iter().map(|(_, line)| line)).find(|line| is_users(line))
-}
-
 impl Code {
     pub fn add(&mut self, mut facts: Function) {
         let function = FunctionId(self.functions.len() as u32);
@@ -148,7 +138,7 @@ impl Code {
         }
         let mut carried = facts.loops.iter().flat_map(|item| &item.carried);
         let asks_for_callees = !facts.forwards.is_empty() || carried.any(|carried| !carried.if_passed.is_empty());
-        let has_own_call = facts.calls.iter().map(|call| users_line(&call.place).is_some()).collect();
+        let has_own_call = facts.calls.iter().map(|call| call.place.users_line().is_some()).collect();
         self.functions.push(LoadedFunction {
             facts,
             first_block,
@@ -161,19 +151,7 @@ impl Code {
     }
 
     fn loop_id(&mut self, place: &Place, function: FunctionId, index: u32) -> LoopId {
-        let identity = match &place.source {
-            // Each use of a loop in a library's header is a loop of its own to the user.
-            Some(source) => {
-                let user = place.inlined_into.iter().find(|(_, line)| is_users(line)).filter(|_| !is_users(source));
-                Place {
-                    source: Some(source.clone()),
-                    inlined_into: user.into_iter().cloned().collect(),
-                    ..Place::default()
-                }
-            }
-            None => place.clone(),
-        };
-        *self.loops_by_place.entry(identity).or_insert_with(|| {
+        *self.loops_by_place.entry(place.loop_identity()).or_insert_with(|| {
             self.loops.push((function, index));
             LoopId(self.loops.len() as u32 - 1)
         })

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fold_profile::{AccessKind, BlockerClass, LoopId, MachineCode, Place};
 use rustc_hash::FxHashSet;
 
-use crate::code::{FunctionId, LoadedFunction, users_line};
+use crate::code::{FunctionId, LoadedFunction};
 use crate::contexts::Kind;
 use crate::facts::{Finding, Step};
 use crate::objects::Name;
@@ -119,7 +119,7 @@ impl Judge<'_> {
                 }
             }
         }
-        let line = |place: &'a Place| users_line(place).map(|at| (&at.file, at.line));
+        let line = |place: &'a Place| place.users_line().map(|at| (&at.file, at.line));
         let mut lines: FxHashSet<_> = all.iter().filter(|it| it.0).map(|(_, (_, place))| line(place)).collect();
         lines.insert(None);
         all.into_iter().map(|(_, untaken)| untaken).filter(|(_, place)| lines.insert(line(place))).collect()

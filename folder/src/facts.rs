@@ -122,8 +122,7 @@ pub struct Carried {
     pub if_passed: Vec<Argument>,
 }
 
-/// How the name of a finding's variable starts if the source has none for it.
-pub const UNNAMED: &str = "a value in ";
+pub use fold_profile::UNNAMED;
 
 #[derive(Clone, Debug)]
 pub enum Finding {

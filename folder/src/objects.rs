@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::analysis::Replay;
-use crate::code::{Code, FunctionId, users_line};
+use crate::code::{Code, FunctionId};
 use crate::contexts::CallSite;
 use crate::event::Channel;
 use crate::facts::{Local, Static};
@@ -83,7 +83,7 @@ impl Objects {
             (_, Some(pointer)) => pointer.into(),
             (Name::Heap(Some((function, call))), _) => {
                 let place = &code[function].facts.calls[call as usize].place;
-                match users_line(place).or(place.source.as_ref()) {
+                match place.users_line().or(place.source.as_ref()) {
                     Some(at) => {
                         format!("the block allocated at {}:{}", at.file.rsplit('/').next().unwrap_or(""), at.line)
                     }

@@ -2,17 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use fold_profile::{AccessKind, Blocker, BlockerClass, DependenceKind, Doubt, LoopId, Parallelism, Reduction, Verdict};
+use fold_profile::{AccessKind, Blocker, BlockerClass, DependenceKind, Doubt, LoopId, Parallelism, Reduction};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Replay;
 use crate::code::{Code, FunctionId};
 use crate::contexts::{CallSite, Kind, Site};
 use crate::evidence::Witness;
-use crate::facts::{Argument, Finding, Stores, UNNAMED};
+use crate::facts::{Argument, Finding, Stores};
 use crate::objects::Name;
-
-const MAX_BLOCKERS: usize = 8;
 
 /// A finished replay, with what verdicts need to know about it.
 pub(crate) struct Judge<'a> {
@@ -91,7 +89,7 @@ impl<'a> Judge<'a> {
                 Finding::Doubt(doubt) => drop(doubts.insert(*doubt)),
             }
         }
-        blockers.extend(mixed_operators(&reductions));
+        blockers.extend(Blocker::of_mixed_operators(&reductions));
         let (function, index) = self.code.loops[id.0 as usize];
         let (is_blocked, has_reductions) = (!blockers.is_empty(), !reductions.is_empty());
         for finding in self.code[function].facts.loops[index as usize].evident.iter().filter(|_| !is_blocked) {
@@ -105,22 +103,8 @@ impl<'a> Judge<'a> {
             blockers.clear();
             doubts = BTreeSet::from([Doubt::TooFewIterations]);
         }
-        let verdict = match () {
-            () if !blockers.is_empty() => Verdict::Serial,
-            () if !doubts.is_empty() => Verdict::Unknown,
-            () if !reductions.is_empty() => Verdict::Reduction,
-            () => Verdict::Parallel,
-        };
-        let private: BTreeSet<_> =
-            evidence.private.iter().filter_map(|&(name, site)| self.private(id, name, site)).collect();
-        let doubts = if verdict == Verdict::Serial { Vec::new() } else { doubts.into_iter().collect() };
-        Parallelism {
-            verdict,
-            private: private.into_iter().collect(),
-            reductions: distinct_reductions(reductions),
-            blockers: most_telling(blockers),
-            doubts,
-        }
+        let private = evidence.private.iter().filter_map(|&(name, site)| self.private(id, name, site)).collect();
+        Parallelism::decide(private, reductions, blockers, doubts)
     }
 
     /// An object that accumulates with two operators, or accumulates and is overwritten.
@@ -235,48 +219,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// A variable that two copies of a loop accumulate into with different operators.
-fn mixed_operators(reductions: &[Reduction]) -> Option<Blocker> {
-    let mut pairs = reductions.iter().flat_map(|one| reductions.iter().map(move |other| (one, other)));
-    let (one, other) = pairs.find(|(one, other)| {
-        one.variable == other.variable && one.operator != other.operator && !is_unnamed(&one.variable)
-    })?;
-    let (kind, class) = (DependenceKind::Flow, BlockerClass::Recurrence);
-    Some(Blocker {
-        variable: one.variable.clone(),
-        kind,
-        class,
-        source: one.place.clone(),
-        sink: other.place.clone(),
-        distance: None,
-    })
-}
-
 fn is_stream_function(name: &str) -> bool {
     let parts = ["printf", "puts", "putc", "fwrite", "fread", "scanf", "gets", "getc", "stream", "_gfortran_st_"];
     parts.iter().any(|part| name.contains(part)) && !name.contains("sprintf") && !name.contains("snprintf")
-}
-
-fn is_unnamed(variable: &str) -> bool {
-    variable.starts_with(UNNAMED)
-}
-
-/// One blocker for each variable. An anti-dependence says nothing new about one that has a flow.
-fn most_telling(mut blockers: Vec<Blocker>) -> Vec<Blocker> {
-    blockers.sort_by_key(|it| (it.class, is_unnamed(&it.variable), it.kind, it.distance.unwrap_or(u64::MAX)));
-    let mut seen = FxHashSet::default();
-    blockers.retain(|blocker| seen.insert(blocker.variable.clone()));
-    blockers.truncate(MAX_BLOCKERS);
-    blockers
-}
-
-fn distinct_reductions(mut reductions: Vec<Reduction>) -> Vec<Reduction> {
-    let (mut names, mut lines) = (FxHashSet::default(), FxHashSet::default());
-    reductions.sort_by_key(|reduction| is_unnamed(&reduction.variable));
-    reductions.retain(|reduction| {
-        let is_new_line = lines.insert((reduction.place.source.as_ref().map(|at| at.line), reduction.operator));
-        names.insert((reduction.variable.clone(), reduction.operator))
-            && (is_new_line || !is_unnamed(&reduction.variable))
-    });
-    reductions
 }

@@ -3,7 +3,10 @@
 //! A [`Profile`] that [`Profile::load`] returns has passed [`Profile::validate`]: its ids are in range and its trees
 //! are trees, so code that reads it may index and walk without checks.
 
+mod decide;
 mod file;
+mod identity;
+mod merge;
 mod model;
 mod output;
 mod query;
@@ -11,7 +14,10 @@ mod query;
 mod tests;
 mod validate;
 
+pub use decide::UNNAMED;
 pub use file::{FORMAT_VERSION, LoadError};
+pub use identity::Mismatch;
+pub use merge::MergeError;
 pub use model::*;
 pub use output::{Output, WriteError};
 pub use validate::Flaw;

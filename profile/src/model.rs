@@ -19,6 +19,8 @@ pub struct Profile {
 #[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Run {
     pub command: Vec<String>,
+    /// The commands of all the runs, if this joins several. `command` and `machine` are then those of the first.
+    pub merged: Vec<Vec<String>>,
     pub ending: Ending,
     /// Whether the run used the reference method, which takes no shortcut.
     pub reference: bool,
@@ -27,6 +29,17 @@ pub struct Run {
     /// What the trace does not cover, one sentence each.
     pub notes: Vec<String>,
     pub machine: Machine,
+    /// The CRC-32 of the file that `command` starts, if it gives a path.
+    pub binary: Option<u32>,
+    /// The user's source files that hold loops, as they were when the run ended.
+    pub sources: Vec<Fingerprint>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Archive, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub path: String,
+    /// The CRC-32 of its content.
+    pub checksum: u32,
 }
 
 /// What advice needs to know of the machine that ran the program.

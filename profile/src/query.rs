@@ -3,7 +3,7 @@
 use std::iter::successors;
 use std::ops::Index;
 
-use crate::{Access, AccessId, Context, ContextId, ContextKind, Ending, Loop, LoopId, Profile, Run};
+use crate::{Access, AccessId, Context, ContextId, ContextKind, Ending, Loop, LoopId, Machine, Profile, Run};
 
 impl Index<LoopId> for Profile {
     type Output = Loop;
@@ -74,6 +74,17 @@ impl ContextKind {
 }
 
 impl Run {
+    /// One run, with no fingerprints yet.
+    pub fn new(command: Vec<String>, ending: Ending, instructions: u64, machine: Machine) -> Self {
+        let (merged, notes, sources) = Default::default();
+        Self { command, merged, ending, reference: false, instructions, notes, machine, binary: None, sources }
+    }
+
+    /// One for each run that the profile covers.
+    pub fn commands(&self) -> &[Vec<String>] {
+        if self.merged.is_empty() { std::slice::from_ref(&self.command) } else { &self.merged }
+    }
+
     /// Whether the program ran to its own end, whatever its exit status.
     pub fn is_complete(&self) -> bool {
         matches!(self.ending, Ending::Exited(_))

@@ -17,7 +17,7 @@ pub fn json(profile: &Profile, output: &mut dyn Write) -> io::Result<()> {
     let names = Names::new(profile, Path::new("/"));
     let report = Report {
         schema_version: SCHEMA_VERSION,
-        scope: words::CAVEAT,
+        scope: words::caveat(&profile.run),
         run: Run::of(&profile.run),
         loops: &List(|| profile.loop_ids().map(|id| Loop::of(profile, id, &names))),
         contexts: &List(|| profile.context_ids().map(|id| Context::of(profile, id))),
@@ -58,6 +58,7 @@ struct Report<'a, L, C, A, D> {
 #[derive(Serialize)]
 struct Run<'a> {
     command: &'a [String],
+    commands: &'a [Vec<String>],
     complete: bool,
     exit_code: Option<i32>,
     signal: Option<i32>,
@@ -73,8 +74,8 @@ impl<'a> Run<'a> {
             Ending::Killed(signal) => (None, Some(signal)),
         };
         let model::Run { command, reference, instructions, notes, .. } = run;
-        let complete = run.is_complete();
-        Self { command, complete, exit_code, signal, reference: *reference, instructions: *instructions, notes }
+        let (commands, complete) = (run.commands(), run.is_complete());
+        Self { command, commands, complete, exit_code, signal, reference: *reference, instructions: *instructions, notes }
     }
 }
 

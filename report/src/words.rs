@@ -3,14 +3,47 @@
 use std::slice;
 
 use fold_profile::{
-    AccessKind, Blocker, BlockerClass, DependenceKind, Doubt, Ending, Loop, Operator, Place, Reduction, Verdict,
+    AccessKind, Blocker, BlockerClass, DependenceKind, Doubt, Ending, Loop, Operator, Place, Reduction, Run, Verdict,
 };
 use nix::sys::signal::Signal;
 
 use crate::names::Names;
 use crate::page::escaped;
 
-pub const CAVEAT: &str = "These verdicts hold for this run; other inputs may have other dependences.";
+pub fn caveat(run: &Run) -> &'static str {
+    match run.commands() {
+        [_] => "These verdicts hold for this run; other inputs may have other dependences.",
+        _ => "These verdicts hold for these runs; other inputs may have other dependences.",
+    }
+}
+
+/// The command, or how many runs are merged.
+pub fn title(run: &Run) -> String {
+    match run.commands() {
+        [only] => command(only),
+        all => format!("{} merged", counted(all.len() as u64, "run")),
+    }
+}
+
+/// A line for each of the first `most` distinct commands of a merged profile, and one for the rest.
+pub fn merged_commands(run: &Run, most: usize) -> Vec<String> {
+    let mut distinct = Vec::new();
+    for words in &run.merged {
+        if !distinct.contains(&words) {
+            distinct.push(words);
+        }
+    }
+    let line = |&words: &&Vec<String>| match run.merged.iter().filter(|&it| it == words).count() {
+        1 => command(words),
+        times => format!("{times} × {}", command(words)),
+    };
+    let rest = (distinct.len() > most).then(|| format!("and {} more", distinct.len() - most));
+    distinct.iter().take(most).map(line).chain(rest).collect()
+}
+
+fn command(words: &[String]) -> String {
+    words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+}
 
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {

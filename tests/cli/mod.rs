@@ -3,6 +3,7 @@
 mod bad_input;
 mod builds;
 mod handover;
+mod merge;
 mod process;
 mod reports;
 mod terminal;

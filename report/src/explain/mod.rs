@@ -45,7 +45,7 @@ pub fn explain(profile: &Profile, position: &Position, view: &View) -> Result<St
     for file in sources.changed_since(view.saved) {
         page.note(&words::changed(&names.file(file)));
     }
-    page.wrapped("", "", words::CAVEAT);
+    page.wrapped("", "", words::caveat(&profile.run));
     Ok(page.finish())
 }
 

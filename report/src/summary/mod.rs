@@ -19,6 +19,8 @@ const MOST_LOOPS: usize = 16;
 const LEAST_LOOPS: usize = 3;
 /// Of a loop's reductions, and of its private variables.
 const MOST_VARIABLES: usize = 3;
+/// Of a merged profile.
+const MOST_COMMANDS: usize = 3;
 /// A loop is hot if it has one part in this many of the work.
 const HOT_ONE_IN: u64 = 100;
 /// Deeper levels are cut from the left of the tree's lines.
@@ -64,7 +66,7 @@ struct Summary<'a> {
 impl Summary<'_> {
     fn header(&mut self) {
         let run = &self.profile.run;
-        let command = run.command.iter().map(|word| words::quoted(word)).collect::<Vec<_>>().join(" ");
+        let command = words::title(run);
         let facts = format!(
             ": {}, {}{}",
             words::counted(run.instructions, "instruction"),
@@ -72,6 +74,9 @@ impl Summary<'_> {
             if run.reference { ", by the reference method" } else { "" }
         );
         self.page.line(&(styled(BOLD, clipped(&command, self.page.room_after(&facts))) + &facts));
+        for command in words::merged_commands(run, self.view.most(MOST_COMMANDS)) {
+            self.page.line(&format!("  {}", clipped(&command, self.page.room_after("  "))));
+        }
         if let Some(cause) = words::incomplete(run.ending) {
             self.page.wrapped("", "", &format!("{} {cause}.", styled(WARNING, "incomplete:")));
         }
@@ -158,7 +163,7 @@ impl Summary<'_> {
             page.note(&words::changed(&names.file(file)));
         }
         if !profile.loops.is_empty() {
-            page.wrapped("", "", words::CAVEAT);
+            page.wrapped("", "", words::caveat(&profile.run));
         }
     }
 

@@ -35,15 +35,7 @@ const MAIN: ContextId = ContextId(0);
 
 impl Sample {
     fn new() -> Self {
-        let (command, ending) = (vec!["./app".into()], Ending::Exited(0));
-        let run = Run {
-            command,
-            ending,
-            reference: false,
-            instructions: WORK,
-            notes: Vec::new(),
-            machine: Machine::default(),
-        };
+        let run = Run::new(vec!["./app".into()], Ending::Exited(0), WORK, Machine::default());
         let kind = ContextKind::Call { function: "main".into(), from: None };
         let contexts = vec![Context { parent: None, kind, instructions: WORK }];
         Self(Profile { run, loops: Vec::new(), contexts, accesses: Vec::new(), dependences: Vec::new() })
