@@ -74,7 +74,8 @@ impl Scope<'_> {
     }
 
     fn may_be_foreign_macro(&self, name: &str) -> bool {
-        !name.contains(char::is_lowercase)
+        self.language != Language::Fortran
+            && !name.contains(char::is_lowercase)
             && !self.definitions.macros.contains_key(name)
             && !self.definitions.changes.contains_key(name)
     }
@@ -151,8 +152,8 @@ impl Scope<'_> {
         let is_array = || self.variable(root(path), offset).is_some_and(|it| !it.dimensions.is_empty());
         match mode {
             Mode::Write => flow.write(path),
-            Mode::Update => flow.update(path),
-            Mode::Address => flow.update(path),
+            Mode::Address if is_array() => flow.read(path),
+            Mode::Update | Mode::Address => flow.update(path),
             Mode::Lend if !is_array() => flow.lend(path),
             Mode::Lend | Mode::Read => flow.read(path),
         }
@@ -268,7 +269,11 @@ impl Scope<'_> {
         let definition = self.definitions.macros.get(&name).filter(|it| it.has_parameters);
         let changes = self.definitions.changes.get(bare(name.trim_start_matches('.')));
         for (index, argument) in arguments.iter().enumerate() {
-            let may_change = match (definition, changes.and_then(|changes| changes.get(index))) {
+            let (argument, index) = match &argument.form {
+                Form::Prefix(keyword, value) if keyword.ends_with('=') => (&**value, None),
+                _ => (argument, Some(index)),
+            };
+            let may_change = match (definition, changes.zip(index).and_then(|(changes, index)| changes.get(index))) {
                 (Some(definition), _) => definition.assigns,
                 _ if self.language == Language::C => false,
                 (None, Some(changes)) => *changes,

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use fold_profile::SourceLine;
 
 use crate::text::Text;
-use crate::{Function, Language, c};
+use crate::{Function, Language, c, fortran};
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
 /// How deep the syntax of a function may nest. It bounds the stack that reading takes.
@@ -57,6 +57,8 @@ impl File {
             | "cuh" | "icc" | "inl" | "ipp" | "ixx" | "tcc" | "tpp" | "txx" => {
                 Box::new(c::File::parse(text()?, &[Language::Cpp])?)
             }
+            "f" | "f77" | "for" | "fpp" | "ftn" => Box::new(fortran::File::parse(text()?, true)),
+            "f90" | "f95" | "f03" | "f08" | "f18" => Box::new(fortran::File::parse(text()?, false)),
             _ => return None,
         };
         Some(File { reader, functions: HashMap::new() })

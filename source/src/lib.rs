@@ -13,6 +13,7 @@ mod effects;
 mod expr;
 mod files;
 mod flow;
+mod fortran;
 mod library;
 mod model;
 mod query;
@@ -20,6 +21,7 @@ mod sum;
 mod text;
 
 pub use files::Files;
+pub use fortran::lines as fortran_lines;
 pub use library::is_pure;
 pub use model::*;
 pub use text::plain_text;
