@@ -1,0 +1,11 @@
+// steps: vectorize
+// flags: -fopenmp-simd
+#include "bonds.h"
+
+void price(int count, const float *coupons, const float *yields, float shock, float *prices) {
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        float discount = 1 / (1 + yields[i] + shock), coupon = coupons[i];
+        prices[i] = discount * (coupon + discount * (coupon + discount * (coupon + discount * (coupon + 100))));
+    }
+}

@@ -1,0 +1,8 @@
+// steps: interchange
+#include "image.h"
+
+void smooth_columns(int size, float *pixels, float keep) {
+    for (int y = 1; y < size; y++)
+        for (int x = 0; x < size; x++)
+            pixels[y * size + x] = keep * pixels[y * size + x] + (1 - keep) * pixels[(y - 1) * size + x];
+}

@@ -1,0 +1,12 @@
+// steps: tile
+#include "image.h"
+
+enum { TILE = 32 };
+
+void transpose(int size, const float *from, float *to) {
+    for (int top = 0; top < size; top += TILE)
+        for (int left = 0; left < size; left += TILE)
+            for (int y = top; y < top + TILE && y < size; y++)
+                for (int x = left; x < left + TILE && x < size; x++)
+                    to[x * size + y] = from[y * size + x];
+}

@@ -1,0 +1,10 @@
+// steps: interchange
+#include "neural.h"
+
+void learn(float *input, float *blame, float **weights, int inputs, int outputs, float rate) {
+    int j, k;
+
+    for (k = 0; k < inputs; k++)
+        for (j = 0; j < outputs; j++)
+            weights[k][j] += rate * blame[j] * input[k];
+}

@@ -1,0 +1,100 @@
+//! The command line of the harness, which `scripts/bench` starts.
+
+use std::env;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, Subcommand};
+use fold_bench::{ADVICE_HEADER, Build, Job, Program, Size, TABLE_HEADER, advice_rows, table_row};
+
+/// Measures fold on the benchmark suite, and prints Markdown tables
+#[derive(Parser)]
+#[command(bin_name = "scripts/bench")]
+struct Arguments {
+    #[command(subcommand)]
+    task: Task,
+    /// The fold to measure [default: the one beside this program]
+    #[arg(long, global = true, value_name = "FILE")]
+    fold: Option<PathBuf>,
+    /// Use the inputs of the tests, whose timings mean nothing
+    #[arg(long, global = true)]
+    small: bool,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// What fold finds in each program, and what that costs
+    Table {
+        /// Programs of the suite [default: all]
+        #[arg(value_name = "PROGRAM", conflicts_with_all = ["list", "command"])]
+        names: Vec<String>,
+        /// Other programs instead, from a file with lines of NAME DIRECTORY COMMAND...
+        #[arg(long, value_name = "FILE")]
+        list: Option<PathBuf>,
+        /// Another program instead; this takes all the words that follow
+        #[arg(long, num_args = 3.., allow_hyphen_values = true, value_names = ["NAME", "DIRECTORY", "COMMAND"])]
+        command: Option<Vec<String>>,
+    },
+    /// The measured gain of each advised version, beside fold's estimate
+    Advice {
+        /// Programs of the suite [default: all]
+        #[arg(value_name = "PROGRAM")]
+        names: Vec<String>,
+        /// How many times to run each version
+        #[arg(long, default_value = "21")]
+        pairs: NonZeroUsize,
+    },
+}
+
+fn main() -> ExitCode {
+    match execute(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("bench: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(arguments: Arguments) -> Result<()> {
+    let fold = arguments.fold.map_or_else(|| env::current_exe().map(|ours| ours.with_file_name("fold")), Ok)?;
+    let fold = fold.canonicalize().with_context(|| format!("cannot find {}", fold.display()))?;
+    let size = if arguments.small { Size::Small } else { Size::Full };
+    match arguments.task {
+        Task::Table { names, list: None, command: None } => {
+            let row = |program| table_row(&Build::new(program)?.job(size)?, &fold);
+            print(TABLE_HEADER, Program::named(&names)?.iter().map(|it| row(it).context(it.name.clone())))
+        }
+        Task::Table { list, command, .. } => {
+            let mut jobs = list.map_or(Ok(Vec::new()), |list| Job::listed_in(&list))?;
+            jobs.extend(command.map(|words| Job::from_words(&words, Path::new("."))).transpose()?);
+            print(TABLE_HEADER, jobs.iter().map(|job| table_row(job, &fold).context(job.name.clone())))
+        }
+        Task::Advice { names, pairs } => {
+            let rows = |program| anyhow::Ok(advice_rows(&Build::new(program)?, size, pairs, &fold)?.join("\n"));
+            let programs = Program::named(&names)?;
+            let advised = programs.iter().filter(|program| program.has_advised_versions());
+            print(ADVICE_HEADER, advised.map(|it| rows(it).context(it.name.clone())))
+        }
+    }
+}
+
+/// Prints rows as they are made. One program's failure does not cost the rows of the others.
+fn print(header: &str, rows: impl Iterator<Item = Result<String>>) -> Result<()> {
+    writeln!(io::stdout(), "{header}")?;
+    let mut failures = 0;
+    for row in rows {
+        match row {
+            Ok(row) => writeln!(io::stdout(), "{row}")?,
+            Err(error) => {
+                eprintln!("bench: {error:#}");
+                failures += 1;
+            }
+        }
+    }
+    ensure!(failures == 0, "{failures} of the programs failed");
+    Ok(())
+}
