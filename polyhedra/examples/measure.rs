@@ -44,6 +44,19 @@ fn main() {
     points("point, affine, rows of 4", 4, |i, j| Some(8000 * i + 8 * j));
     points("point, random address", 1000, |i, j| Some(8 * noise(1000 * i + j)));
     points("point, random guard", 1000, |i, j| (noise(1000 * i + j) % 2 == 0).then_some(8000 * i + 8 * j));
+    points("point, two buffers in turn", 1000, |i, j| Some(80_000 * (i % 2) + 8 * j));
+    points("point, red-black guard", 1000, |i, j| ((i + j) % 2 == 0).then_some(8000 * i + 8 * j));
+    points("point, table of 3", 1000, |i, j| Some(8000 * i + 8 * (j % 3)));
+    points("point, linearised in rows of 20", 10_000, |_, k| Some(8 * (k / 20) + 4000 * (k % 20)));
+    points("point, packed rows", 1000, |i, j| (j <= i).then_some(4 * i * (i + 1) + 8 * j));
+    points("point, packed columns", 1000, |i, j| (j >= i).then_some(4 * j * (j + 1) + 8 * i));
+    time("a random stream of 100 points", 1000, || {
+        (0..1000).for_each(|seed| {
+            let mut folder = Folder::new(2, 1);
+            (0..100).for_each(|k| folder.point(k as u64 / 10, &[k / 10], k % 10, 8 * noise(100 * seed + k)));
+            black_box(folder.finish());
+        })
+    });
     time("run, affine", 1_000_000, || {
         let mut folder = Folder::new(2, 1);
         (0..1_000_000).for_each(|i| black_box(&mut folder).run(i as u64, &[i], 0, 1000, 8000 * i, 8));

@@ -2,7 +2,8 @@
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::{Label, Piece, Spread};
+use crate::pattern::MAX_PATCHES;
+use crate::{Label, Patch, Piece, Spread};
 
 /// The most dimensions that a stream may have.
 pub const MAX_DIMENSIONS: usize = 32;
@@ -10,7 +11,7 @@ pub const MAX_DIMENSIONS: usize = 32;
 /// The most labels that a point may have.
 pub(crate) const MAX_LABELS: usize = 1024;
 
-/// How closely a result follows its stream. It always contains it.
+/// How closely the pieces of a result follow its stream. They always contain it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Archive, Serialize, Deserialize)]
 pub enum Exactness {
     /// The pieces hold the stream's (point, labels) pairs and no others.
@@ -29,11 +30,13 @@ pub struct Folded {
     pub(crate) labels: u32,
     pub(crate) pieces: Vec<Piece>,
     pub(crate) exactness: Exactness,
+    pub(crate) patches: Vec<Patch>,
 }
 
 impl Folded {
+    /// Whether the result knows the stream's (point, labels) pairs, through its pieces or else its patches.
     pub fn is_exact(&self) -> bool {
-        self.exactness == Exactness::Exact
+        self.is_affine() || !self.patches.is_empty()
     }
 
     /// Whether the [pieces](Folded::pieces) themselves hold the stream's (point, labels) pairs and no others.
@@ -54,22 +57,31 @@ impl Folded {
         self.labels as usize
     }
 
+    /// An affine cover of the stream, in its own dimensions.
     pub fn pieces(&self) -> &[Piece] {
         &self.pieces
     }
 
-    /// The least point, unless the stream was empty or has given way to a hull.
+    /// The stream itself, if it is periodic or quadratic and its pieces hold more. Otherwise empty.
+    pub fn patches(&self) -> &[Patch] {
+        &self.patches
+    }
+
+    /// The stream itself, if it is known. A piece counts as a patch without steps.
+    pub(crate) fn exact_patches(&self) -> Option<Vec<Patch>> {
+        let plain = |piece: &Piece| Patch { steps: Vec::new(), piece: piece.clone() };
+        match self.exactness {
+            Exactness::Exact => Some(self.pieces.iter().map(plain).collect()),
+            _ => self.is_exact().then(|| self.patches.clone()),
+        }
+    }
+
+    /// The least point, unless the stream was empty or only a hull is known of it.
     pub fn first_point(&self) -> Option<Vec<i64>> {
-        let corner = |piece: &Piece| {
-            piece.bounds.iter().try_fold(Vec::new(), |mut point: Vec<i64>, bounds| {
-                let mut terms = bounds.lower.coefficients.iter().zip(&point);
-                let least =
-                    terms.try_fold(bounds.lower.constant, |sum, (factor, x)| sum.checked_add(factor.checked_mul(*x)?));
-                point.push(least?);
-                Some(point)
-            })
-        };
-        self.pieces.iter().map(corner).min().flatten().filter(|_| self.exactness != Exactness::Hull)
+        match self.exactness {
+            Exactness::Hull => self.patches.iter().map(|patch| patch.first_point(self.dimensions())).min()?,
+            _ => self.pieces.iter().map(Piece::first_point).min()?,
+        }
     }
 
     /// Whether a value read from a file can be used: if so, nothing in this crate panics on it.
@@ -77,7 +89,9 @@ impl Folded {
         self.dimensions() <= MAX_DIMENSIONS
             && self.labels() <= MAX_LABELS
             && self.pieces.iter().all(|piece| piece.is_well_formed(self.dimensions(), self.labels()))
-            && (!self.is_exact() || self.pieces.iter().flat_map(|piece| &piece.labels).all(Label::is_affine))
+            && (!self.is_affine() || self.pieces.iter().flat_map(|piece| &piece.labels).all(Label::is_affine))
+            && self.patches.len() <= if self.is_affine() || self.pieces.is_empty() { 0 } else { MAX_PATCHES }
+            && self.patches.iter().all(|patch| patch.is_well_formed(self.dimensions(), self.labels()))
     }
 
     /// Per dimension, the label's coefficient, if all the pieces that move along that dimension agree on it.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::{Affine, Folded, Label, Piece, Spread};
+use crate::{Affine, Folded, Label, Piece, Spread, pattern};
 
 /// Words that isl reads as keywords, in any case.
 const KEYWORDS: [&str; 18] = [
@@ -13,6 +13,9 @@ const KEYWORDS: [&str; 18] = [
 impl Folded {
     /// A set such as `{ S[i, j] : 0 <= i <= 9 and 0 <= j <= i }`, or with labels a map such as
     /// `{ S[i] -> [8*i + 4096] : 0 <= i <= 9 }`. Names that are missing, repeated or not valid in isl are mended.
+    ///
+    /// It is exact if the result is. A periodic stream needs `floor` and `mod`, and a quadratic one is no map but a
+    /// piecewise quasi-polynomial, such as `{ S[i] -> (4*i*(i + 1)) : 0 <= i <= 99 }`.
     pub fn to_isl(&self, tuple: &str, names: &[String]) -> String {
         let mut taken = Vec::new();
         for dimension in 0..self.dimensions() {
@@ -28,6 +31,9 @@ impl Folded {
             [] => format!("{tuple}[{}]", names.join(", ")),
             _ => format!("{tuple}[{}] -> [{}]", names.join(", "), labels.join(", ")),
         };
+        if !self.patches.is_empty() {
+            return union(pattern::clauses(&self.patches, &head(&[]), names), &head(label_names));
+        }
         let pieces = self.pieces.iter().map(|piece| {
             let (labels, conditions) = describe(piece, names, label_names);
             clause(&head(&labels), &conditions)

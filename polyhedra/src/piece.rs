@@ -43,6 +43,13 @@ impl Affine {
         self.coefficients.iter().all(|&coefficient| coefficient == 0).then_some(self.constant)
     }
 
+    /// The value at the first coordinates of `point`, or `None` on overflow.
+    #[inline]
+    pub(crate) fn at(&self, point: &[i64]) -> Option<i64> {
+        let mut terms = self.coefficients.iter().zip(point);
+        terms.try_fold(self.constant, |sum, (factor, &x)| sum.checked_add(factor.checked_mul(x)?))
+    }
+
     /// Adds `factor × (x[k] - bound)`, for a bound of dimension `k`. `None` means overflow.
     pub(crate) fn add_distance(&mut self, factor: i64, bound: &Affine) -> Option<()> {
         self.constant = self.constant.checked_sub(factor.checked_mul(bound.constant)?)?;
@@ -87,6 +94,14 @@ impl Label {
 }
 
 impl Piece {
+    /// The least point, or `None` on overflow.
+    pub(crate) fn first_point(&self) -> Option<Vec<i64>> {
+        self.bounds.iter().try_fold(Vec::with_capacity(self.bounds.len()), |mut point, bounds| {
+            point.push(bounds.lower.at(&point)?);
+            Some(point)
+        })
+    }
+
     /// Bounds `Σ weights[k] × x[k]`, or gives `None` on overflow. From the innermost dimension out, each variable is
     /// replaced by the bound that its sign favours. The folder leaves no loop empty, which makes both ends tight.
     pub(crate) fn range(&self, weights: &[i128]) -> Option<(i128, i128)> {

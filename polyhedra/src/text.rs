@@ -6,12 +6,15 @@
 //!
 //! The head gives the exactness and the numbers of dimensions and labels. A piece lists its bounds, then its labels,
 //! each with its values. `?` is a widened coefficient, and `0..240/24` is every 24th integer from 0 to 240.
+//!
+//! Patches follow the pieces, as `exactly { steps: piece; ... }`. The steps are `x0 % 2 = 1` for a class, `x0 / 100` for
+//! rows, and `8 * x0 * x1` for a product.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::notation::{affine, numbered};
-use crate::{Affine, Bounds, Exactness, Folded, Label, MAX_DIMENSIONS, Piece, Spread};
+use crate::{Affine, Bounds, Exactness, Folded, Label, MAX_DIMENSIONS, Patch, Piece, Product, Spread, Step};
 
 const EXACTNESS: [(Exactness, &str); 3] =
     [(Exactness::Exact, "exact"), (Exactness::Widened, "widened"), (Exactness::Hull, "hull")];
@@ -53,11 +56,24 @@ impl fmt::Display for Piece {
     }
 }
 
+impl fmt::Display for Patch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let steps = self.steps.iter().map(|step| match step {
+            Step::Class { dimension, period, residue } => format!("x{dimension} % {period} = {residue}"),
+            Step::Rows { dimension, length } => format!("x{dimension} / {length}"),
+            Step::Product(Product { one, other, factor }) => format!("{factor} * x{one} * x{other}"),
+        });
+        write!(f, "{}: {}", steps.collect::<Vec<_>>().join(", "), self.piece)
+    }
+}
+
 impl fmt::Display for Folded {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let pieces: Vec<_> = self.pieces.iter().map(Piece::to_string).collect();
         let exactness = EXACTNESS[self.exactness as usize].1;
-        write!(f, "{exactness} {} -> {} {{ {} }}", self.dimensions, self.labels, pieces.join("; "))
+        write!(f, "{exactness} {} -> {} {{ {} }}", self.dimensions, self.labels, pieces.join("; "))?;
+        let patches: Vec<_> = self.patches.iter().map(Patch::to_string).collect();
+        if patches.is_empty() { Ok(()) } else { write!(f, " exactly {{ {} }}", patches.join("; ")) }
     }
 }
 
@@ -71,13 +87,37 @@ impl FromStr for Folded {
 
 fn folded(text: &str) -> Option<Folded> {
     let (head, body) = text.trim().strip_suffix('}')?.split_once('{')?;
+    let (body, patches) = body.split_once("} exactly {").unwrap_or((body, ""));
     let [exactness, dimensions, "->", labels] = head.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-    let pieces = body.split(';').map(str::trim).filter(|text| !text.is_empty()).map(piece);
     Some(Folded {
         dimensions: dimensions.parse().ok()?,
         labels: labels.parse().ok()?,
-        pieces: pieces.collect::<Option<_>>()?,
+        pieces: list(body, ';', piece)?,
+        patches: list(patches, ';', patch)?,
         exactness: EXACTNESS.iter().find(|(_, word)| *word == exactness)?.0,
+    })
+}
+
+fn list<T>(text: &str, separator: char, item: fn(&str) -> Option<T>) -> Option<Vec<T>> {
+    text.split(separator).map(str::trim).filter(|text| !text.is_empty()).map(item).collect()
+}
+
+fn patch(text: &str) -> Option<Patch> {
+    let (steps, rest) = text.split_once(':')?;
+    Some(Patch { steps: list(steps, ',', step)?, piece: piece(rest.trim())? })
+}
+
+fn step(text: &str) -> Option<Step> {
+    let index = |name: &str| name.strip_prefix('x')?.parse().ok();
+    Some(match text.split_whitespace().collect::<Vec<_>>()[..] {
+        [name, "%", period, "=", residue] => {
+            Step::Class { dimension: index(name)?, period: period.parse().ok()?, residue: residue.parse().ok()? }
+        }
+        [name, "/", length] => Step::Rows { dimension: index(name)?, length: length.parse().ok()? },
+        [factor, "*", one, "*", other] => {
+            Step::Product(Product { one: index(one)?, other: index(other)?, factor: factor.parse().ok()? })
+        }
+        _ => return None,
     })
 }
 

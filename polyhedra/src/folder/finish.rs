@@ -2,7 +2,7 @@
 
 use super::hull::Hull;
 use super::shape::Shape;
-use crate::{Affine, Exactness, Folded, Label, Piece};
+use crate::{Affine, Exactness, Folded, Label, Patch, Piece, pattern};
 
 pub(super) fn from_shapes(shapes: &[Shape], dimensions: u32, labels: u32) -> Folded {
     let Some(pieces) = shapes.iter().map(Shape::to_piece).collect::<Option<Vec<_>>>() else {
@@ -10,7 +10,7 @@ pub(super) fn from_shapes(shapes: &[Shape], dimensions: u32, labels: u32) -> Fol
     };
     let affine = pieces.iter().flat_map(|piece| &piece.labels).all(Label::is_affine);
     let exactness = if affine { Exactness::Exact } else { Exactness::Widened };
-    let mut folded = trimmed(Folded { dimensions, labels, pieces, exactness });
+    let mut folded = trimmed(Folded { dimensions, labels, pieces, exactness, patches: Vec::new() });
     if folded.pieces.len() > 1 {
         (0..folded.labels()).for_each(|label| share_strides(&mut folded, label));
     }
@@ -18,7 +18,17 @@ pub(super) fn from_shapes(shapes: &[Shape], dimensions: u32, labels: u32) -> Fol
 }
 
 pub(super) fn from_hull(hull: Hull, dimensions: u32, labels: u32) -> Folded {
-    trimmed(Folded { dimensions, labels, pieces: vec![hull.finish()], exactness: Exactness::Hull })
+    trimmed(Folded { dimensions, labels, pieces: vec![hull.finish()], exactness: Exactness::Hull, patches: Vec::new() })
+}
+
+/// Adds the exact description to a cover, unless it needs none or the patches pass a limit.
+pub(super) fn with_patches(mut folded: Folded, mut patches: Vec<Patch>) -> Folded {
+    patches.iter_mut().for_each(|patch| patch.piece.labels.truncate(folded.labels()));
+    if !folded.is_affine() && patches.iter().all(|patch| patch.is_well_formed(folded.dimensions(), folded.labels())) {
+        folded.patches = patches;
+        pattern::tighten(&mut folded);
+    }
+    folded
 }
 
 /// Drops the dimension or label that the folder made up. No label depends on that dimension.

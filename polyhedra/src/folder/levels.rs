@@ -27,8 +27,13 @@ const MAX_RELIEFS: u32 = 64;
 /// Shapes of this many points pay for the time that it takes to join their repeats.
 const WORTH_TIDYING: u64 = 16;
 
-/// The stream needs more pieces than the cap allows. The shapes still cover all that was added.
-pub(super) struct Overflow;
+/// What the cap has cost. The shapes still cover all that was added.
+pub(super) enum Loss {
+    /// Widening was allowed for the first time. These are the shapes as they were before.
+    Exactness(Vec<Shape>),
+    /// The stream needs more pieces than the cap allows.
+    Overflow,
+}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Levels {
@@ -48,13 +53,18 @@ impl Levels {
         MAX_PIECES.min(MAX_COORDINATES / self.shapes[0].dimensions)
     }
 
+    /// Whether no coefficient may be widened yet.
+    pub fn is_strict(&self) -> bool {
+        self.joiner.loose == 0
+    }
+
     pub fn is_loose(&self, dimension: usize) -> bool {
         self.joiner.loose >> dimension & 1 != 0
     }
 
     /// Adds a run of the current row, whose `last - first` is `extent`.
     #[inline]
-    pub fn add_run(&mut self, outer: &[i64], run: &Run, extent: i64) -> Result<(), Overflow> {
+    pub fn add_run(&mut self, outer: &[i64], run: &Run, extent: i64) -> Result<(), Loss> {
         if let Some(&row) = outer.last() {
             for (shape, &depth) in self.shapes.iter_mut().zip(&self.depths).rev() {
                 if usize::from(depth) + 1 < outer.len() {
@@ -76,14 +86,14 @@ impl Levels {
     }
 
     #[inline(never)]
-    fn add_unpredicted_run(&mut self, outer: &[i64], run: &Run, extent: i64) -> Result<(), Overflow> {
+    fn add_unpredicted_run(&mut self, outer: &[i64], run: &Run, extent: i64) -> Result<(), Loss> {
         let mut shape = self.spare.pop().unwrap_or_default();
         shape.set_run(outer, run, extent);
         self.add(shape)
     }
 
     /// Adds a point of the current row.
-    pub fn add_point(&mut self, outer: &[i64], inner: i64, labels: &[i64]) -> Result<(), Overflow> {
+    pub fn add_point(&mut self, outer: &[i64], inner: i64, labels: &[i64]) -> Result<(), Loss> {
         if self.depths.last().is_some_and(|&depth| usize::from(depth) == outer.len())
             && self.shapes.last_mut().is_some_and(|shape| shape.take_point(inner, labels).is_some())
         {
@@ -94,7 +104,7 @@ impl Levels {
         self.add(shape)
     }
 
-    fn add(&mut self, shape: Shape) -> Result<(), Overflow> {
+    fn add(&mut self, shape: Shape) -> Result<(), Loss> {
         let depth = shape.dimensions as u8 - 1;
         if self.depths.last() == Some(&depth)
             && self.shapes.last_mut().is_some_and(|previous| self.joiner.join(previous, &shape))
@@ -186,7 +196,7 @@ impl Levels {
 
     /// Allows the least widening that frees a good part of the cap, sparing inner dimensions first.
     #[cold]
-    fn make_room(&mut self) -> Result<(), Overflow> {
+    fn make_room(&mut self) -> Result<(), Loss> {
         let cap = self.cap();
         if self.shapes.iter().filter(|shape| shape.rough_size() >= WORTH_TIDYING).count() > cap / 2 {
             let tidied = self.coalesced(self.joiner.loose);
@@ -198,7 +208,7 @@ impl Levels {
         self.reliefs += 1;
         let mut best = self.coalesced(u32::MAX);
         if best.shapes.len() > cap * 3 / 4 || self.reliefs > MAX_RELIEFS {
-            return Err(Overflow);
+            return Err(Loss::Overflow);
         }
         let enough = best.shapes.len().max(cap / 2);
         let wanted: Vec<_> = members(best.joiner.loose & !self.joiner.loose).collect();
@@ -208,8 +218,8 @@ impl Levels {
                 best = stricter;
             }
         }
-        *self = best;
-        Ok(())
+        let before = std::mem::replace(self, best);
+        if before.is_strict() && !self.is_strict() { Err(Loss::Exactness(before.shapes)) } else { Ok(()) }
     }
 
     /// A copy with each level coalesced, widening along `allowed`. It is loose only where that proved useful.

@@ -4,6 +4,9 @@
 //! runs into [shapes](shape) by finite differences, one outer dimension after another. When there are too many shapes,
 //! the coefficients that keep them apart are widened, and if that does not help they give way to a [`hull`].
 //!
+//! Just before the first widening, the shapes are searched for a period or a quadratic term ([`guess`]). If there is one,
+//! a [`fit`] takes every closed run from then on as well, and keeps it exactly.
+//!
 //! Invariant: the open run and the closed shapes, or the hull, together cover every point so far. Until the hull they
 //! cover no other point.
 //!
@@ -14,6 +17,9 @@
 
 mod closed;
 mod finish;
+mod fit;
+mod guess;
+mod history;
 mod hull;
 mod join;
 mod lags;
@@ -22,11 +28,13 @@ mod open;
 mod rows;
 mod run;
 mod shape;
+mod strands;
 
-use self::closed::Closed;
+use self::closed::{Closed, Cover};
 use self::lags::Lags;
 use self::open::{Cloud, LONGEST_LINE, Line, Open, Scatter, Sparse};
 use self::run::Run;
+use self::strands::Strands;
 use crate::folded::MAX_LABELS;
 use crate::{Folded, MAX_DIMENSIONS, Spread};
 
@@ -67,6 +75,11 @@ impl Folder {
         Folder { epoch: 0, open: Open::Nothing, outer: Box::default(), closed: None, dimensions, labels }
     }
 
+    /// A folder with one label, for a part of a fit.
+    fn with_room(dimensions: usize, room: u32) -> Folder {
+        Folder { closed: Some(Box::new(Closed::with_room(room))), ..Folder::new(dimensions, 1) }
+    }
+
     /// Adds the point `outer` + `inner` to a stream with at most one label.
     ///
     /// `epoch` must differ from that of the previous call whenever `outer` does. A stream without dimensions ignores
@@ -93,6 +106,7 @@ impl Folder {
                     cloud.take(inner, label);
                     true
                 }
+                Open::Strands(strands) => strands.take(inner, if self.labels == 0 { 0 } else { label }).is_some(),
                 Open::Alone(known) => label == *known,
                 Open::Line(_) | Open::Rows(_) | Open::Lags(_) | Open::Nothing => false,
             };
@@ -115,6 +129,7 @@ impl Folder {
             && match &mut self.open {
                 Open::Line(line) => line.extend(&Line::new(inner, 1, label, line.stride())),
                 Open::Scatter(scatter) => scatter.take(inner, label),
+                Open::Strands(strands) => strands.take(inner, label).is_some(),
                 Open::Alone(known) => label == *known,
                 _ => false,
             };
@@ -123,14 +138,20 @@ impl Folder {
         }
         self.close();
         self.enter(outer, changed);
-        self.open = match (self.closed.as_deref(), &self.open) {
-            (Some(Closed::Hull(_)), _) => {
+        let fit = self.closed.as_ref().and_then(|closed| closed.fit.as_ref());
+        match (fit.and_then(|fit| fit.strands(outer.len())), &mut self.open) {
+            (Some(_), Open::Strands(strands)) => return strands.restart(inner, label),
+            (Some(kind), open) => return *open = Open::Strands(Box::new(Strands::new(kind, inner, label))),
+            (None, _) => {}
+        }
+        self.open = match (self.lone_cover(), &self.open) {
+            (Some(Cover::Hull(_)), _) => {
                 self.open = Open::Nothing;
                 return self.start_in_hull(outer, inner, label);
             }
             _ if self.dimensions == 0 => Open::Alone(label),
             (_, Open::Scatter(scatter)) => Open::Scatter(scatter.restarted(inner, label)),
-            (Some(Closed::Levels(levels)), _) if levels.is_loose(outer.len()) => {
+            (Some(Cover::Levels(levels)), _) if levels.is_loose(outer.len()) => {
                 Open::Scatter(Scatter::new(inner, label))
             }
             (_, Open::Line(line)) => Open::Line(Line::new(inner, 1, label, line.stride())),
@@ -140,7 +161,9 @@ impl Folder {
 
     #[inline]
     fn start_in_hull(&mut self, outer: &[i64], inner: i64, label: i64) {
-        let Some(Closed::Hull(hull)) = self.closed.as_deref_mut() else { unreachable!("the caller saw a hull") };
+        let Some(Closed { cover: Cover::Hull(hull), .. }) = self.closed.as_deref_mut() else {
+            unreachable!("the caller saw a hull")
+        };
         match &mut self.open {
             Open::Cloud(cloud) => {
                 cloud.take(inner, label);
@@ -233,9 +256,20 @@ impl Folder {
         folded
     }
 
+    /// The cover, unless there is a fit beside it. Only then may an open run forget more than a line does.
+    #[inline]
+    fn lone_cover(&self) -> Option<&Cover> {
+        self.closed.as_ref().filter(|closed| closed.fit.is_none()).map(|closed| &closed.cover)
+    }
+
     #[inline]
     fn is_hull(&self) -> bool {
-        matches!(self.closed.as_deref(), Some(Closed::Hull(_)))
+        matches!(self.lone_cover(), Some(Cover::Hull(_)))
+    }
+
+    #[inline]
+    fn may_be_exact(&self) -> bool {
+        self.closed.as_ref().is_none_or(|closed| closed.may_be_exact())
     }
 
     /// Puts the made-up 0 in place of a missing dimension or label.
@@ -265,7 +299,7 @@ impl Folder {
     #[inline]
     fn enter(&mut self, outer: &[i64], changed: Option<usize>) {
         let Some(changed) = changed else { return };
-        if let Some(Closed::Levels(levels)) = self.closed.as_deref_mut() {
+        if let Some(Closed { cover: Cover::Levels(levels), .. }) = self.closed.as_deref_mut() {
             levels.leave(changed);
         }
         // Mostly one coordinate moves, which does not pay for a call of `memcpy`.
@@ -283,6 +317,7 @@ impl Folder {
             Open::Nothing | Open::Lags(_) | Open::Rows(_) => return,
             Open::Alone(label) => Run::scattered(0, 0, Spread::of(*label)),
             Open::Line(line) => line.close(),
+            Open::Strands(strands) => return self.closed.get_or_insert_default().add_strands(&self.outer, strands),
             Open::Scatter(scatter) => scatter.close(),
             Open::Sparse(sparse) => return self.extend_hull(sparse.close()),
             Open::Cloud(cloud) => return self.extend_hull(cloud.close()),
@@ -291,7 +326,9 @@ impl Folder {
     }
 
     fn extend_hull(&mut self, (least, most, values): (i64, i64, Spread)) {
-        let Some(Closed::Hull(hull)) = self.closed.as_deref_mut() else { unreachable!("only a hull opens these") };
+        let Some(Closed { cover: Cover::Hull(hull), .. }) = self.closed.as_deref_mut() else {
+            unreachable!("only a hull opens these")
+        };
         hull.extend_row(least, most, values);
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! Each kind of open run has one cheap test for "this point belongs to me". A stream moves from [`Line`] to
 //! [`Scatter`] when its inner coefficient is widened, and to [`Sparse`] or [`Cloud`] when it is given up to a hull.
+//! While it follows a pattern it keeps to lines or [`Strands`], which lose nothing.
 
 use super::lags::Lags;
 use super::rows::Rows;
 use super::run::{Congruence, Run};
+use super::strands::Strands;
 use crate::Spread;
 
 #[derive(Clone, Debug)]
@@ -18,6 +20,7 @@ pub(super) enum Open {
     Line(Line),
     /// Lines in consecutive rows, each a step on from the one before. The current row is the last.
     Rows(Rows),
+    Strands(Box<Strands>),
     Scatter(Scatter),
     Sparse(Sparse),
     Cloud(Cloud),
@@ -110,25 +113,32 @@ impl Line {
 
 /// The interval and congruence of labels that follow no line.
 #[derive(Clone, Copy, Debug)]
-struct Values {
+pub(super) struct Values {
     least: i64,
     most: i64,
     congruence: Congruence,
 }
 
 impl Values {
-    fn of(label: i64) -> Values {
+    pub fn of(label: i64) -> Values {
         Values { least: label, most: label, congruence: Congruence::of(label) }
     }
 
+    /// Those of another run. They inherit the congruence, which has settled and is slow to find again.
     #[inline]
-    fn admit(&mut self, label: i64) {
+    pub fn restarted(mut self, label: i64) -> Values {
+        self.congruence.admit(label);
+        Values { least: label, most: label, ..self }
+    }
+
+    #[inline]
+    pub fn admit(&mut self, label: i64) {
         (self.least, self.most) = (self.least.min(label), self.most.max(label));
         self.congruence.admit(label);
     }
 
     #[inline]
-    fn spread(&self) -> Spread {
+    pub fn spread(&self) -> Spread {
         Spread::between(self.least, self.most, self.congruence.modulus())
     }
 }
@@ -146,11 +156,10 @@ impl Scatter {
         Scatter { first: inner, last: inner, values: Values::of(label) }
     }
 
-    /// The start of another run. It inherits the congruence, which has settled and is slow to find again.
+    /// The start of another run.
     #[inline]
-    pub fn restarted(mut self, inner: i64, label: i64) -> Scatter {
-        self.values.congruence.admit(label);
-        Scatter { first: inner, last: inner, values: Values { least: label, most: label, ..self.values } }
+    pub fn restarted(self, inner: i64, label: i64) -> Scatter {
+        Scatter { first: inner, last: inner, values: self.values.restarted(label) }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Predicts whole rows, so that a short inner loop costs a few comparisons for each execution.
 
 use super::Folder;
-use super::closed::Closed;
+use super::closed::Cover;
 use super::open::{Line, Open};
 
 /// After this many rows a shape knows its differences, and may take the others at once.
@@ -54,13 +54,17 @@ impl Folder {
         for back in (1..rows.count).rev() {
             self.outer[innermost] = last_row - i64::from(back);
             let may_skip = rows.count - back == TEACHING_ROWS + 1 && back > 1;
-            if let (true, Closed::Levels(levels)) = (may_skip, &mut **closed)
+            if let (true, Cover::Levels(levels)) = (may_skip, &mut closed.cover)
                 && levels.take_rows(&self.outer, &run(back), i64::from(back - 1), &run(1))
             {
+                for back in (1..=back).rev().take(if closed.fit.is_some() { usize::MAX } else { 0 }) {
+                    self.outer[innermost] = last_row - i64::from(back);
+                    closed.add_to_fit(&self.outer, &run(back));
+                }
                 break;
             }
             closed.add_run(&self.outer, &run(back));
-            if let Closed::Levels(levels) = &mut **closed {
+            if let Cover::Levels(levels) = &mut closed.cover {
                 levels.leave(innermost);
             }
         }

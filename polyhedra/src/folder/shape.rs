@@ -93,6 +93,11 @@ impl Shape {
         &mut self.cells[..2 * self.dimensions]
     }
 
+    /// Whether the two differ only in their anchors and offsets.
+    pub fn is_parallel_to(&self, other: &Shape) -> bool {
+        self.spanned == other.spanned && self.cells[2 * self.dimensions..] == other.cells[2 * self.dimensions..]
+    }
+
     /// The number of points, if every loop kept the length that it has at the anchor.
     pub fn rough_size(&self) -> u64 {
         let extents = &self.anchor()[self.dimensions..];

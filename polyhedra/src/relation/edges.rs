@@ -21,7 +21,7 @@ pub fn edges(folded: &Folded, shared: usize) -> Relation {
         let each = folded.pieces().iter().map(|piece| distance(piece, dimension));
         each.reduce(Interval::join).unwrap_or(Interval::ALL).ends()
     });
-    Relation { isl: union(clauses.collect(), &head), exact: folded.is_exact(), distances: distances.collect() }
+    Relation { isl: union(clauses.collect(), &head), exact: folded.is_affine(), distances: distances.collect() }
 }
 
 /// Covers `x[dimension] - label[dimension]`. The label's function and its values each bound it.

@@ -2,18 +2,22 @@
 //!
 //! [`overlap`] takes each piece of one access with each piece of the other, splits their common pairs by the loop that
 //! carries them ([`pair`]), and asks the [`solver`] for the distances of each case. All of it runs on a budget that
-//! counts steps, so the result does not depend on the machine.
+//! counts steps, so the result does not depend on the machine. Periodic accesses go by their [`patches`] if that gives an
+//! exact answer, and else by their pieces.
 //!
 //! Invariant: each fallback only adds pairs and widens distances, and clears `exact`.
 
 mod digits;
+mod distances;
 mod edges;
 mod linear;
 mod pair;
+mod patches;
 mod print;
 mod solver;
 mod system;
 
+pub use self::distances::{Distances, Indexed, distances};
 pub use self::edges::edges;
 use self::linear::{Form, Interval};
 use self::pair::{Case, Space};
@@ -72,7 +76,8 @@ pub fn overlap(source: Touch, sink: Touch, shared: usize, same_iteration: bool) 
     }
     let (from, to) = (source.addresses.dimensions(), sink.addresses.dimensions());
     let space = Space { source: from, sink: to, shared: shared.min(from).min(to), same_iteration };
-    let (mut cases, mut exact) = piecewise(source, sink, &space).unwrap_or_else(|| {
+    let by_patches = patches::cases(source, sink, &space).map(|cases| (cases, true));
+    let (mut cases, mut exact) = by_patches.or_else(|| piecewise(source, sink, &space)).unwrap_or_else(|| {
         let (one, other) = (enclosure(source.addresses), enclosure(sink.addresses));
         (space.cases((&one, source.bytes), (&other, sink.bytes), &mut Solver::default()), false)
     });
@@ -107,7 +112,7 @@ fn piecewise(source: Touch, sink: Touch, space: &Space) -> Option<(Vec<Case>, bo
             cases.append(&mut space.cases((one, source.bytes), (other, sink.bytes), &mut solver));
         }
     }
-    let known = [source, sink].iter().all(|touch| touch.addresses.is_exact() && touch.addresses.labels() > 0);
+    let known = [source, sink].iter().all(|touch| touch.addresses.is_affine() && touch.addresses.labels() > 0);
     Some((cases, known && solver.is_exact()))
 }
 
@@ -131,7 +136,7 @@ fn merged(cases: &[Case], source: &Folded, sink: &Folded, space: &Space) -> Vec<
         let mut bands = sides.chain(distances.iter().enumerate().map(|(k, &within)| (space.distance(k), within)));
         let mut system = System::default();
         let system = bands.try_for_each(|(form, within)| system.confine(form, within)).ok().map(|()| system);
-        Some(Case { level, system, distances })
+        Some(Case { level, system, distances, quotients: Vec::new() })
     };
     (0..=space.shared).filter_map(merge).collect()
 }

@@ -5,6 +5,7 @@
 //! the distance is 0 in the dimensions outside it and positive in it.
 
 use super::linear::{Form, Interval, TooHard};
+use super::patches::Quotient;
 use super::solver::Solver;
 use super::system::System;
 use crate::{Affine, Label, Piece, Spread};
@@ -29,6 +30,8 @@ pub(super) struct Case {
     /// Absent if its terms overflow.
     pub system: Option<System>,
     pub distances: Vec<Interval>,
+    /// The meaning of the variables after the hidden ones.
+    pub quotients: Vec<Quotient>,
 }
 
 impl Space {
@@ -43,12 +46,16 @@ impl Space {
 
     /// The cases of one pair of pieces, each given with the size of its access, except those proved empty.
     pub fn cases(&self, source: (&Piece, u32), sink: (&Piece, u32), solver: &mut Solver) -> Vec<Case> {
-        let mut cases = Vec::new();
         if !may_meet(source, sink) {
-            return cases;
+            return Vec::new();
         }
-        let mut bounds: Vec<_> = (0..self.shared).map(|k| between_extents(source.0, sink.0, k)).collect();
-        let mut system = self.touching(source, sink).ok();
+        let bounds = (0..self.shared).map(|k| between_extents(source.0, sink.0, k)).collect();
+        self.ordered(self.touching(source, sink).ok(), bounds, solver)
+    }
+
+    /// The cases of the pairs in `system`, whose distances lie within `bounds`, except those proved empty.
+    pub fn ordered(&self, mut system: Option<System>, mut bounds: Vec<Interval>, solver: &mut Solver) -> Vec<Case> {
+        let mut cases = Vec::new();
         for level in 0..self.shared {
             let whole = bounds[level];
             let here = system.as_ref().map_or(Some(whole), |it| solver.range(it, &self.distance(level))?.meet(whole));
@@ -56,14 +63,15 @@ impl Space {
             if let Some(forward) = here.meet(Interval::at_least(1)) {
                 bounds[level] = forward;
                 let carried = self.restricted(system.clone(), level, Interval::at_least(1));
-                cases.extend(self.measured(Case { level, system: carried, distances: bounds.clone() }, solver));
+                let case = Case { level, system: carried, distances: bounds.clone(), quotients: Vec::new() };
+                cases.extend(self.measured(case, solver));
             }
             let Some(zero) = here.meet(Interval::only(0)) else { return cases };
             bounds[level] = zero;
             system = self.restricted(system, level, zero);
         }
         if self.same_iteration && system.as_ref().is_none_or(|it| solver.range(it, &Form::default()).is_some()) {
-            cases.push(Case { level: self.shared, system, distances: bounds });
+            cases.push(Case { level: self.shared, system, distances: bounds, quotients: Vec::new() });
         }
         cases
     }
@@ -84,7 +92,7 @@ impl Space {
     }
 
     /// The pairs that touch a common byte, in either order.
-    fn touching(&self, source: (&Piece, u32), sink: (&Piece, u32)) -> Result<System, TooHard> {
+    pub fn touching(&self, source: (&Piece, u32), sink: (&Piece, u32)) -> Result<System, TooHard> {
         let mut system = System::default();
         confine_domain(&mut system, source.0, 0)?;
         confine_domain(&mut system, sink.0, self.source)?;
@@ -98,12 +106,12 @@ impl Space {
 }
 
 /// The differences of sink and source address at which accesses of these sizes share a byte.
-fn reach(source_bytes: u32, sink_bytes: u32) -> Interval {
+pub(super) fn reach(source_bytes: u32, sink_bytes: u32) -> Interval {
     Interval::new(1 - i128::from(sink_bytes), i128::from(source_bytes) - 1)
 }
 
 /// Compares only the intervals and congruences of the addresses, which settles most pairs.
-fn may_meet(source: (&Piece, u32), sink: (&Piece, u32)) -> bool {
+pub(super) fn may_meet(source: (&Piece, u32), sink: (&Piece, u32)) -> bool {
     let (Some(from), Some(to)) = (source.0.labels.first(), sink.0.labels.first()) else { return true };
     let (from, to) = (from.values, to.values);
     let least = i128::from(to.least) - i128::from(from.most);
@@ -113,7 +121,7 @@ fn may_meet(source: (&Piece, u32), sink: (&Piece, u32)) -> bool {
     common.is_some_and(|common| common.mapped(1, -least).map_or(true, |steps| steps.divided(modulus.into()).is_some()))
 }
 
-fn between_extents(source: &Piece, sink: &Piece, dimension: usize) -> Interval {
+pub(super) fn between_extents(source: &Piece, sink: &Piece, dimension: usize) -> Interval {
     let (from, to) = (source.extent(dimension), sink.extent(dimension));
     Interval::new(i128::from(to.0) - i128::from(from.1), i128::from(to.1) - i128::from(from.0))
 }

@@ -22,8 +22,21 @@ pub(super) fn conditions(case: &Case, space: &Space, names: &[String]) -> (Vec<S
     // A step that fails only loses constraints, but it may leave hidden variables behind.
     space.hidden().for_each(|variable| drop(system.remove(variable)));
     system.prune();
-    conditions.extend(system.bands().iter().map(|band| condition(band, names)));
+    let names = with_quotients(names, case, space);
+    conditions.extend(system.bands().iter().map(|band| condition(band, &names)));
     (conditions, complete)
+}
+
+/// A name for each variable of `case`. The hidden ones are never printed.
+fn with_quotients(names: &[String], case: &Case, space: &Space) -> Vec<String> {
+    let mut names = names.to_vec();
+    names.resize(space.hidden().end, String::new());
+    for (form, divisor) in &case.quotients {
+        let dividend = sum(form.terms.iter().map(|&(variable, weight)| (weight, &names[variable])), form.constant);
+        let dividend = if form.terms.len() == 1 { dividend } else { format!("({dividend})") };
+        names.push(format!("floor({dividend}/{divisor})"));
+    }
+    names
 }
 
 fn simplify(system: &mut System, distances: &[Interval], space: &Space) -> Result<(), TooHard> {

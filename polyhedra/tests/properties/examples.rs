@@ -44,8 +44,8 @@ fn loops_fold_to_these_pieces() {
             "widened 2 -> 1 { [0, 99] [0, 99] -> 800*x0 + ?*x1 + 0..24/8 in 0..79224/8 }",
         ),
         (
-            |i, j| ((i + j) % 2 == 0).then_some(800 * i + 8 * j),
-            "hull 2 -> 1 { [0, 99] [0, 99] -> 800*x0 + 8*x1 + 0 in 0..79992/8 }",
+            |i, j| (noise(100 * i + j) != 0).then_some(800 * i + 8 * j),
+            "hull 2 -> 1 { [0, 99] [0, 99] -> 800*x0 + 8*x1 + 0 in 0..79976/8 }",
         ),
         (|_, _| None, "exact 2 -> 1 { }"),
     ];
@@ -114,6 +114,12 @@ fn malformed_text_is_refused() {
         "exact 99 -> 0 { }",
         "exact 1 -> 1 { [0, 9] -> ?*x0 + 0..8/8 in 0..8/8 }",
         "widened 1 -> 1 { [0, 9] -> 0..9/8 in 0..8/8 }",
+        "exact 1 -> 0 { [0, 9] } exactly { x0 % 2 = 0: [0, 4] }",
+        "hull 1 -> 0 { [0, 9] } exactly { x0 % 2 = 2: [0, 4] }",
+        "hull 1 -> 0 { [0, 9] } exactly { x1 % 2 = 0: [0, 4] }",
+        "hull 1 -> 0 { [0, 9] } exactly { x0 / 0: [0, 4] [0, 0] }",
+        "hull 1 -> 0 { [0, 9] } exactly { x0 / 2: [0, 4] }",
+        "hull 1 -> 0 { [0, 9] } exactly { 8 * x0 * x0: [0, 4] }",
         "vague 0 -> 0 { }",
     ] {
         assert!(text.parse::<Folded>().is_err(), "{text}");

@@ -2,10 +2,12 @@
 //!
 //! A piece holds the pair (x, labels) if `lower[k](x) <= x[k] <= upper[k](x)` for every k, and each label is a member
 //! of its `values`, and of its `offset` once `Σ coefficients[k] × x[k]` is taken away.
+//!
+//! A patch holds the pairs that come from those of its piece when its steps are undone, the last one first.
 
 use std::collections::BTreeSet;
 
-use fold_polyhedra::{Affine, Exactness, Folded, Label, Piece, Spread};
+use fold_polyhedra::{Affine, Exactness, Folded, Label, Patch, Piece, Product, Spread, Step};
 
 use crate::isl::Set;
 
@@ -54,16 +56,47 @@ fn coordinates(piece: &Piece) -> Vec<Vec<i64>> {
     })
 }
 
-/// Every pair of a result whose labels are all affine.
-pub fn points(folded: &Folded) -> BTreeSet<Point> {
-    let mut all = BTreeSet::new();
-    for piece in folded.pieces() {
-        for point in coordinates(piece) {
-            let label = |label: &Label| (linear_part(label, &point) + i128::from(label.constant().unwrap())) as i64;
-            all.insert((point.clone(), piece.labels.iter().map(label).collect()));
+/// Every pair of a piece whose labels are all affine.
+fn points(piece: &Piece) -> impl Iterator<Item = Point> {
+    coordinates(piece).into_iter().map(|point| {
+        let label = |label: &Label| (linear_part(label, &point) + i128::from(label.constant().unwrap())) as i64;
+        let labels = piece.labels.iter().map(label).collect();
+        (point, labels)
+    })
+}
+
+fn undone(patch: &Patch, (mut point, mut labels): Point) -> Point {
+    for step in patch.steps.iter().rev() {
+        match *step {
+            Step::Class { dimension, period, residue } => {
+                let x = &mut point[usize::from(dimension)];
+                *x = x.wrapping_mul(period).wrapping_add(residue);
+            }
+            Step::Rows { dimension, length } => {
+                let remainder = point.remove(usize::from(dimension) + 1);
+                assert!((0..length).contains(&remainder), "{remainder} is no remainder in {patch}");
+                let x = &mut point[usize::from(dimension)];
+                *x = x.wrapping_mul(length).wrapping_add(remainder);
+            }
+            Step::Product(Product { one, other, factor }) => {
+                let [x, y] = [one, other].map(|k| i128::from(point[usize::from(k)]));
+                let term = i128::from(factor) * if one == other { x * (x + 1) / 2 } else { x * y };
+                labels[0] = (i128::from(labels[0]) + term).try_into().unwrap();
+            }
         }
     }
-    all
+    (point, labels)
+}
+
+/// The pair with one coordinate or all labels moved a little, or not at all.
+fn neighbours((coordinates, labels): &Point) -> impl Iterator<Item = Point> {
+    let relabelled = |step: i64| (coordinates.clone(), labels.iter().map(|label| label.wrapping_add(step)).collect());
+    let moved = |(k, step): (usize, i64)| {
+        let mut near = coordinates.clone();
+        near[k] = near[k].saturating_add(step);
+        (near, labels.clone())
+    };
+    [0, 1, -8].into_iter().map(relabelled).chain((0..coordinates.len()).flat_map(|k| [(k, -1), (k, 1)]).map(moved))
 }
 
 /// Checks all that `folded` claims about `stream`.
@@ -74,14 +107,22 @@ pub fn check(folded: &Folded, stream: &[Point], context: &str) {
     for point in stream {
         assert!(contains(folded, point), "{context}: {point:?} is not in {folded}");
     }
-    for (coordinates, labels) in stream.iter().step_by(7) {
-        for step in [0, 1, -8] {
-            let near = (coordinates.clone(), labels.iter().map(|label| label.wrapping_add(step)).collect::<Vec<_>>());
-            assert_eq!(in_isl.holds(&near.0, &near.1), contains(folded, &near), "{context}: {near:?} and {folded}");
-        }
+    let all: BTreeSet<_> = stream.iter().cloned().collect();
+    for near in stream.iter().step_by(13).flat_map(neighbours) {
+        let expected = if folded.is_exact() { all.contains(&near) } else { contains(folded, &near) };
+        assert_eq!(in_isl.holds(&near.0, &near.1), expected, "{context}: {near:?} and {folded}");
+    }
+    if let Some(first) = folded.first_point() {
+        assert_eq!(Some(&first), all.first().map(|first| &first.0), "{context}: {folded}");
+    }
+    if !folded.patches().is_empty() {
+        let each = folded.patches().iter().flat_map(|patch| points(&patch.piece).map(|point| undone(patch, point)));
+        assert!(all == each.collect(), "{context}: other points in the patches of {folded}");
     }
     match folded.exactness() {
-        Exactness::Exact => assert!(points(folded) == stream.iter().cloned().collect(), "{context}: more in {folded}"),
+        Exactness::Exact => {
+            assert!(all == folded.pieces().iter().flat_map(points).collect(), "{context}: more in {folded}")
+        }
         Exactness::Widened => {
             let claimed: BTreeSet<_> = folded.pieces().iter().flat_map(coordinates).collect();
             assert!(claimed == stream.iter().map(|point| point.0.clone()).collect(), "{context}: more in {folded}");

@@ -6,37 +6,84 @@ pub struct Set(Vec<Vec<Comparison>>);
 /// `left <= right`.
 struct Comparison(Sum, Sum);
 
-/// `constant + Σ coefficient × place`, and its remainder if there is a modulus.
-#[derive(Clone, Default)]
-struct Sum {
-    terms: Vec<(usize, i128)>,
-    constant: i128,
-    modulus: Option<i128>,
+/// An expression in the places of a clause's tuples.
+#[derive(Clone, PartialEq)]
+enum Sum {
+    Number(i128),
+    Place(usize),
+    /// With one of `+ - * /`, or `%` for `mod`. A division rounds down.
+    Binary(Box<(Sum, char, Sum)>),
 }
 
-impl Sum {
-    fn read(text: &str, names: &[&str]) -> Sum {
-        if let Some((inner, modulus)) = text.trim().strip_prefix('(').and_then(|rest| rest.split_once(") mod ")) {
-            return Sum { modulus: Some(modulus.parse().unwrap()), ..Sum::read(inner, names) };
-        }
-        let mut sum = Sum::default();
-        for term in text.replace(" - ", " + -").split('+').map(str::trim) {
-            if let Ok(constant) = term.parse::<i128>() {
-                sum.constant += constant;
-                continue;
-            }
-            let (factor, name) =
-                term.split_once('*').or(term.strip_prefix('-').map(|x| ("-1", x))).unwrap_or(("1", term));
-            let place = names.iter().position(|known| *known == name);
-            sum.terms.push((place.unwrap_or_else(|| panic!("no `{name}` in {names:?}")), factor.parse().unwrap()));
+struct Reader<'a> {
+    rest: &'a str,
+    names: &'a [&'a str],
+}
+
+impl Reader<'_> {
+    fn eat(&mut self, token: &str) -> bool {
+        self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn operator(&mut self, among: &[(&str, char)]) -> Option<char> {
+        among.iter().find(|(token, _)| self.eat(token)).map(|(_, operator)| *operator)
+    }
+
+    fn sum(&mut self) -> Sum {
+        let mut sum = if self.rest.trim_start().starts_with('-') { Sum::Number(0) } else { self.product() };
+        while let Some(operator) = self.operator(&[("+", '+'), ("-", '-')]) {
+            sum = Sum::Binary(Box::new((sum, operator, self.product())));
         }
         sum
     }
 
+    /// In `3/2*i*(i + 1)`, the division is exact if it comes last.
+    fn product(&mut self) -> Sum {
+        let mut product = self.factor();
+        if matches!(product, Sum::Number(_)) && self.eat("/2*") {
+            let whole = Sum::Binary(Box::new((product, '*', self.product())));
+            return Sum::Binary(Box::new((whole, '/', Sum::Number(2))));
+        }
+        while let Some(operator) = self.operator(&[("*", '*'), ("/", '/'), ("mod", '%')]) {
+            product = Sum::Binary(Box::new((product, operator, self.factor())));
+        }
+        product
+    }
+
+    fn factor(&mut self) -> Sum {
+        if self.eat("(") || self.eat("floor(") {
+            let inner = self.sum();
+            assert!(self.eat(")"), "no `)` at `{}`", self.rest);
+            return inner;
+        }
+        let text = self.rest.trim_start();
+        let word;
+        (word, self.rest) = text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()));
+        let place = || self.names.iter().position(|name| !name.is_empty() && *name == word);
+        word.parse().map_or_else(|_| Sum::Place(place().unwrap_or_else(|| panic!("no name at `{text}`"))), Sum::Number)
+    }
+}
+
+impl Sum {
+    fn read(text: &str, names: &[&str]) -> Sum {
+        let mut reader = Reader { rest: text, names };
+        let sum = reader.sum();
+        assert_eq!(reader.rest.trim(), "", "in `{text}`");
+        sum
+    }
+
     fn at(&self, point: &[i64]) -> i128 {
-        let terms = self.terms.iter().map(|&(place, factor)| factor.wrapping_mul(point[place].into()));
-        let value = terms.fold(self.constant, i128::wrapping_add);
-        self.modulus.map_or(value, |modulus| value.rem_euclid(modulus))
+        match self {
+            Sum::Number(number) => *number,
+            Sum::Place(place) => point[*place].into(),
+            Sum::Binary(parts) => match (parts.0.at(point), parts.1, parts.2.at(point)) {
+                (left, '+', right) => left.wrapping_add(right),
+                (left, '-', right) => left.wrapping_sub(right),
+                (left, '*', right) => left.wrapping_mul(right),
+                (left, '/', right) => left.div_euclid(right),
+                (left, _, right) => left.rem_euclid(right),
+            },
+        }
     }
 }
 
@@ -51,13 +98,14 @@ fn compare(left: Sum, relation: &str, right: Sum) -> Vec<Comparison> {
 fn clause(text: &str) -> Option<Vec<Comparison>> {
     let (head, conditions) = text.split_once(" : ").unwrap_or((text, ""));
     let tuples = head.split('[').skip(1).map(|tuple| tuple.split_once(']').unwrap().0);
-    let places: Vec<_> = tuples.flat_map(|tuple| tuple.split_terminator(", ")).collect();
+    let polynomial = head.find("-> (").map(|start| &head[start + 3..]);
+    let places: Vec<_> = tuples.flat_map(|tuple| tuple.split_terminator(", ")).chain(polynomial).collect();
     let mut all = Vec::new();
     // A place is a new name, or else an expression that it equals.
-    let is_name = |text: &&str| !text.contains([' ', '*', '-']) && !text.starts_with(|c: char| c.is_ascii_digit());
+    let is_name = |text: &&str| !text.contains([' ', '*', '-', '(']) && !text.starts_with(|c: char| c.is_ascii_digit());
     let names: Vec<_> = places.iter().map(|&text| Some(text).filter(is_name).unwrap_or("")).collect();
     for (place, text) in places.iter().enumerate() {
-        all.extend(compare(Sum { terms: vec![(place, 1)], ..Sum::default() }, "=", Sum::read(text, &names)));
+        all.extend(compare(Sum::Place(place), "=", Sum::read(text, &names)));
     }
     for condition in conditions.split_terminator(" and ") {
         let Some(relation) = ["<=", ">=", "="].into_iter().find(|relation| condition.contains(relation)) else {
@@ -67,7 +115,7 @@ fn clause(text: &str) -> Option<Vec<Comparison>> {
         let chain: Vec<_> = condition.split(relation).map(|side| Sum::read(side, &names)).collect();
         all.extend(chain.windows(2).flat_map(|pair| compare(pair[0].clone(), relation, pair[1].clone())));
     }
-    all.retain(|Comparison(a, b)| (&a.terms, a.constant, a.modulus) != (&b.terms, b.constant, b.modulus));
+    all.retain(|Comparison(a, b)| a != b);
     Some(all)
 }
 

@@ -5,6 +5,7 @@ mod examples;
 mod expand;
 mod folding;
 mod isl;
+mod patterns;
 mod relations;
 mod streams;
 

@@ -42,6 +42,24 @@ impl Access {
         Access { folded: fold(&stream, dimensions, 1, Feed::Mixed, rng), stream, bytes }
     }
 
+    /// Long enough to pass the cap on pieces.
+    fn periodic(rng: &mut Rng, dimensions: usize) -> Access {
+        let (period, other_period) = (rng.i64(2..4), [2, 3, 10][rng.usize(..3)]);
+        let (kind, base, stride) = (rng.u8(..3), 8 * rng.i64(0..4), 8 * rng.i64(0..3));
+        let length = 27 * if kind == 2 { other_period } else { 2 * period };
+        let pair = |(k, j): (i64, i64)| {
+            let address = match kind {
+                0 => Some(80 * (k % period)),
+                1 => (k % period == 0).then_some(8 * k),
+                _ => Some(8 * (k % other_period) + 88 * (k / other_period)),
+            };
+            Some(([k, j][..dimensions].to_vec(), vec![base + stride * j + address?]))
+        };
+        let points = (0..length).flat_map(|k| (0..dimensions as i64).map(move |j| (k, j)));
+        let stream: Vec<_> = points.filter_map(pair).collect();
+        Access { folded: fold(&stream, dimensions, 1, Feed::Runs, rng), stream, bytes: 8 }
+    }
+
     fn touch(&self) -> Touch<'_> {
         Touch { addresses: &self.folded, bytes: self.bytes }
     }
@@ -96,14 +114,14 @@ fn check_relation(relation: &Relation, pairs: &BTreeSet<Pair>, candidates: [BTre
 }
 
 /// Counts the results that are empty, exact and inexact.
-fn check_overlaps(count: u64, damaged: bool) -> [usize; 3] {
+fn check_overlaps(count: u64, access: impl Fn(&mut Rng, usize) -> Access) -> [usize; 3] {
     let mut outcomes = [0; 3];
     for seed in seeds(count) {
         let rng = &mut Rng::with_seed(seed);
         let (from, to) = (rng.usize(..4), rng.usize(..4));
-        let (source, other) = (Access::random(rng, from, damaged), Access::random(rng, to, damaged));
+        let (source, other) = (access(rng, from), access(rng, to));
         let sink = if rng.u8(..4) == 0 { &source } else { &other };
-        let shared = from.min(sink.folded.dimensions()).min(rng.usize(..8));
+        let shared = source.folded.dimensions().min(sink.folded.dimensions()).min(rng.usize(..8));
         let same_iteration = rng.bool();
         let context = format!(
             "seed {seed}: {} bytes at {}, {} bytes at {}, sharing {shared}, {same_iteration}",
@@ -126,14 +144,23 @@ fn check_overlaps(count: u64, damaged: bool) -> [usize; 3] {
 
 #[test]
 fn affine_accesses_give_their_dependences_and_no_others() {
-    let [empty, exact, inexact] = check_overlaps(3000, false);
+    let [empty, exact, inexact] = check_overlaps(3000, |rng, dimensions| Access::random(rng, dimensions, false));
     assert!(empty > 100 && exact > 100 && inexact * 100 <= exact, "{empty} empty, {exact} exact, {inexact} inexact");
 }
 
 #[test]
 fn irregular_accesses_give_at_least_their_dependences() {
-    let outcomes = check_overlaps(1500, true);
+    let outcomes = check_overlaps(1500, |rng, dimensions| Access::random(rng, dimensions, true));
     assert!(outcomes.iter().all(|&count| count > 100), "the accesses miss a kind of result: {outcomes:?}");
+}
+
+#[test]
+fn periodic_accesses_give_their_dependences_and_no_others() {
+    let [_, exact, inexact] = check_overlaps(80, |rng, dimensions| match dimensions {
+        0 => Access::random(rng, 2, false),
+        _ => Access::periodic(rng, dimensions.min(2)),
+    });
+    assert!(exact > 30 && inexact * 10 <= exact, "{exact} exact, {inexact} inexact");
 }
 
 #[test]
@@ -157,7 +184,7 @@ fn folded_edges_give_at_least_their_pairs() {
         let context = format!("seed {seed}: {folded}");
         check(&folded, &stream, &context);
         let relation = edges(&folded, dimensions.min(labels));
-        assert_eq!(relation.exact, folded.is_exact(), "{context}");
+        assert_eq!(relation.exact, folded.is_affine(), "{context}");
         let pairs: BTreeSet<_> = stream.into_iter().map(|(sink, source)| (source, sink)).collect();
         let candidates = [surroundings(pairs.iter().map(|it| &it.0)), surroundings(pairs.iter().map(|it| &it.1))];
         check_relation(&relation, &pairs, candidates, &context);

@@ -1,0 +1,81 @@
+//! Questions about schedules, put to the system's isl in its own notation.
+//!
+//! isl's limit on operations is no limit on time, and a context cannot be aborted safely. So each question runs on a
+//! thread of its own. One that takes too long is left behind, and ends at the limit or with the process.
+
+mod ffi;
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use self::ffi::Context;
+
+const MAX_OPERATIONS: u64 = 3_000_000;
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// isl reached a limit, or could not read the question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("isl gave no answer")]
+pub struct NoAnswer;
+
+/// A statement of generated code. Its expressions are in C, with `min`, `max` and `floord`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Code {
+    /// The iterator of dimension `k` of the schedule is `ck`.
+    For {
+        iterator: String,
+        first: String,
+        condition: String,
+        step: String,
+        body: Vec<Code>,
+    },
+    If {
+        condition: String,
+        then: Vec<Code>,
+        otherwise: Vec<Code>,
+    },
+    Call {
+        statement: String,
+        arguments: Vec<String>,
+    },
+}
+
+/// The loops that run the instances of `schedule` in the lexicographic order of their times.
+///
+/// ```
+/// use fold_polyhedra::isl::{Code, generate};
+///
+/// let code = generate("[n] -> { S[i] -> [i + 1] : 0 <= i < n }".into()).unwrap();
+/// let [Code::For { first, condition, body, .. }] = &code[..] else { panic!("{code:?}") };
+/// assert_eq!((&**first, &**condition), ("1", "c0 <= n"));
+/// assert_eq!(body, &[Code::Call { statement: "S".into(), arguments: vec!["c0 - 1".into()] }]);
+/// assert!(generate("no map".into()).is_err());
+/// ```
+pub fn generate(schedule: String) -> Result<Vec<Code>, NoAnswer> {
+    ask(move |context| context.code(context.map(&schedule)))
+}
+
+/// Whether, for one of the `tests`, the schedule gives a pair of instances from the first relation a pair of times
+/// from the second.
+///
+/// ```
+/// let backwards = || vec![("{ S[i] -> S[i + 1] }".to_owned(), "{ [a] -> [b] : b <= a }".to_owned())];
+/// assert_eq!(fold_polyhedra::isl::occurs("{ S[i] -> [-i] }".into(), backwards()), Ok(true));
+/// assert_eq!(fold_polyhedra::isl::occurs("{ S[i] -> [2*i] }".into(), backwards()), Ok(false));
+/// ```
+pub fn occurs(schedule: String, tests: Vec<(String, String)>) -> Result<bool, NoAnswer> {
+    ask(move |context| {
+        let schedule = context.map(&schedule);
+        let mut answers =
+            tests.iter().map(|(pairs, times)| context.map(pairs).through(&schedule).meets(context.map(times)));
+        answers.find(|&answer| answer != Some(false)).unwrap_or(Some(false))
+    })
+}
+
+fn ask<T: Send + 'static>(question: impl FnOnce(&Context) -> Option<T> + Send + 'static) -> Result<T, NoAnswer> {
+    let (sender, receiver) = mpsc::channel();
+    let work = move || sender.send(Context::new(MAX_OPERATIONS).and_then(|context| question(&context)));
+    thread::Builder::new().spawn(work).map_err(|_| NoAnswer)?;
+    receiver.recv_timeout(PATIENCE).ok().flatten().ok_or(NoAnswer)
+}
