@@ -2,6 +2,7 @@
 
 mod bench_suites;
 mod cli;
+mod folding;
 mod labelled;
 mod random;
 mod real_programs;

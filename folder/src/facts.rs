@@ -34,6 +34,9 @@ pub struct Function {
     pub reads: u16,
     /// The argument registers that it may only pass on.
     pub forwards: Vec<(u8, Argument)>,
+    /// Blocks that change state which is in no memory, such as the rounding mode. If one has run, its finding counts
+    /// for the loops around it and around the function's calls.
+    pub state_changes: Vec<(u32, Finding)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -148,6 +151,15 @@ pub struct Access {
     pub in_loop: Option<u32>,
     pub stores: Stores,
     pub purpose: Purpose,
+    /// The loads that its address is computed from, nearest first.
+    pub suppliers: Vec<Supplier>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Supplier {
+    pub access: u32,
+    /// It loads a whole word, which is only added to.
+    pub is_pointer: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -157,6 +169,8 @@ pub enum Stores {
     Constant,
     /// What was there, plus a constant: it may be an induction variable in memory.
     Step,
+    /// The result of integer arithmetic on what was there, taken as one number.
+    Integer,
     /// The result of floating-point arithmetic on what was there.
     Rounded,
 }

@@ -8,8 +8,8 @@ use fold_profile::{Access, AccessId, Context, ContextId, ContextKind, Loop, Loop
 use crate::analysis::Replay;
 use crate::code::Code;
 use crate::contexts::{Kind, Site};
-use crate::relations;
 use crate::verdict::Judge;
+use crate::{indirect, relations};
 
 /// A profile keeps this many accesses, and as many contexts again as these need. The verdicts rest on all.
 const MAX_ACCESSES: usize = 4000;
@@ -62,9 +62,11 @@ impl Replay {
                 bytes: site.bytes,
                 count: site.count,
                 through: None,
+                is_through_pointer: false,
                 addresses,
             });
         }
+        indirect::link(&mut accesses, &ids, &self.contexts, code);
         let mut profile = Profile { run, loops, contexts, accesses, dependences: Vec::new() };
 
         profile.dependences = match edges {

@@ -19,6 +19,7 @@ pub mod event;
 mod evidence;
 pub mod facts;
 mod finish;
+mod indirect;
 mod known;
 mod loops;
 mod objects;

@@ -281,6 +281,8 @@ pub struct Access {
     pub count: u64,
     /// The load, inside the same loop nest, that supplies its index or pointer: `col[k]` for `x[col[k]]`.
     pub through: Option<AccessId>,
+    /// Whether that load's value is added to the address as it is, as a pointer is, and not scaled as an index.
+    pub is_through_pointer: bool,
     /// Iteration vectors, each with the address touched as its one label.
     pub addresses: Folded,
 }

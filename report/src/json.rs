@@ -246,6 +246,7 @@ struct Access<'a> {
     bytes: u32,
     count: u64,
     exact: bool,
+    through: Option<u32>,
     strides: Vec<Option<i64>>,
     relation: String,
 }
@@ -264,6 +265,7 @@ impl<'a> Access<'a> {
             bytes: access.bytes,
             count: access.count,
             exact: access.addresses.is_exact(),
+            through: access.through.map(|id| id.0),
             strides: access.addresses.strides(0),
             relation: names::access_in_isl(profile, id),
         }

@@ -10,6 +10,7 @@ mod describe;
 mod flow;
 mod function;
 mod image;
+mod indirect;
 mod loops;
 mod operands;
 mod plan;

@@ -1,10 +1,11 @@
 //! Adds loops, accesses and names to the description of a function of the user's.
 
 use fold_folder::facts::{self, Argument, BlockId, Carried, Effect, Finding, Local, Purpose, Step, Stores, Touch};
-use fold_profile::{AccessKind, Doubt};
+use fold_profile::{AccessKind, Blocker, BlockerClass, DependenceKind, Doubt};
+use iced_x86::Mnemonic;
 use rustc_hash::FxHashMap;
 
-use crate::Summary;
+use crate::{Summary, roles};
 use crate::describe::{Description, touches};
 use crate::function::Function;
 use crate::loops::accumulations::{Accumulations, accumulations};
@@ -60,6 +61,7 @@ pub(crate) fn describe(function: &Function, description: &mut Description, summa
     };
     let judged: Vec<_> = scopes.iter().map(|scope| describer.judge(scope)).collect();
     describer.accesses_and_calls();
+    crate::indirect::link(function, &mut describer.description.facts);
     for (scope, summarised) in scopes.iter().filter_map(|scope| Some((scope, scope.summarise()?))) {
         scope.machine.nodes.iter().for_each(|node| describer.witnesses[node] = scope.machine.header);
         if summarise {
@@ -69,6 +71,7 @@ pub(crate) fn describe(function: &Function, description: &mut Description, summa
     describer.description.facts.loops =
         describer.regions.all.iter().map(|region| describer.source_loop(region, &judged, is_whole)).collect();
     describer.locals();
+    describer.rounding_changes();
     describer.description.facts.is_optimised = function.is_optimised();
 }
 
@@ -132,7 +135,7 @@ impl Describer<'_> {
             let all = &mut self.description.facts.accesses;
             let access = *self.accesses.entry(key).or_insert_with(|| {
                 let (place, in_loop) = (function.place(operand.instruction), in_loop.map(|region| region as u32));
-                all.push(facts::Access { place, kind, pointer: None, in_loop, stores, purpose });
+                all.push(facts::Access { place, kind, pointer: None, in_loop, stores, purpose, suppliers: Vec::new() });
                 all.len() as u32 - 1
             });
             let pointer = &mut all[access as usize].pointer;
@@ -234,6 +237,25 @@ impl Describer<'_> {
             carried,
             reuse: copies().map(|(header, copy)| copy.values * self.rerolled.widths[header]).max().unwrap_or(0),
             evident: if self.function.is_optimised() { region.source.evident(self.function) } else { Vec::new() },
+        }
+    }
+
+    fn rounding_changes(&mut self) {
+        let graph = self.function.graph;
+        for (node, &witness) in graph.nodes.iter().zip(&self.witnesses) {
+            let is_load = |&it: &usize| matches!(graph.instructions[it].mnemonic(), Mnemonic::Ldmxcsr | Mnemonic::Vldmxcsr);
+            let is_call = node.callee.as_ref().and_then(|it| it.name.as_deref()).is_some_and(roles::sets_rounding);
+            let change = node.instructions.clone().rfind(|it| is_call || is_load(it));
+            let Some(place) = change.map(|it| self.function.place(it)) else { continue };
+            let blocker = Blocker {
+                variable: "the rounding mode".into(),
+                kind: DependenceKind::Flow,
+                class: BlockerClass::LibraryState,
+                source: place.clone(),
+                sink: place,
+                distance: None,
+            };
+            self.description.facts.state_changes.push((witness as u32, Finding::Blocker(blocker)));
         }
     }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use fold_polyhedra::{Affine, Folded};
 use fold_profile::{Access, AccessId, ContextId, ContextKind, Dependence, Distance, Place, Profile};
 
+use super::subscripts::{self, extent};
 use crate::names::{self, Names};
 use crate::page::{Align, BOLD, DIM, Page, clipped, escaped, styled};
 use crate::{View, words};
@@ -83,7 +84,7 @@ impl<'a> Geometry<'a> {
         let dimensions = self.profile.dimensions(self.context).into_iter().take(self.domain.dimensions());
         let rows = dimensions.enumerate().map(|(depth, id)| {
             let range = match self.domain.pieces() {
-                [piece] => {
+                [piece] if self.domain.is_affine() => {
                     let bounds = &piece.bounds[depth];
                     format!("{} to {}", affine(&bounds.lower, &counters), affine(&bounds.upper, &counters))
                 }
@@ -96,7 +97,7 @@ impl<'a> Geometry<'a> {
                     format!("the recursion of {}", names::function(function))
                 }
             };
-            vec![counters[depth].clone(), range, owner]
+            vec![counters[depth].clone(), range + &subscripts::period(self.domain, depth), owner]
         });
         page.table(&[("counter", Align::Left), ("values", Align::Left), ("of", Align::Left)], rows.collect());
     }
@@ -112,26 +113,16 @@ impl<'a> Geometry<'a> {
                 names::access(id),
                 self.names.place_near(&access.place, self.home),
                 words::access_kind(access.kind).to_owned(),
-                clipped(&escaped(&access.name), LONGEST_NAME),
+                clipped(&subscripts::memory(self.profile, access), LONGEST_NAME),
                 words::rounded(access.count),
                 access.bytes.to_string(),
                 first_offset(access).map_or(String::new(), |offset| offset.to_string()),
-                self.strides(access) + &accuracy(&access.addresses),
+                subscripts::strides(self.profile, access),
             ]
         });
         let left = ["", "at", "kind", "memory"].map(|title| (title, Align::Left));
         let right = ["count", "bytes", "offset"].map(|title| (title, Align::Right));
         page.table(&[&left[..], &right, &[("strides", Align::Left)]].concat(), rows.collect());
-    }
-
-    fn strides(&self, access: &Access) -> String {
-        let counters = names::dimensions(self.profile, access.context);
-        let strides = access.addresses.strides(0).into_iter().zip(counters).enumerate();
-        let described = strides.filter_map(|(depth, (stride, counter))| match stride {
-            Some(bytes) => Some(format!("{counter}: {bytes}")),
-            None => extent(&access.addresses, depth).filter(|(least, most)| least < most).map(|_| counter + ": varies"),
-        });
-        described.collect::<Vec<_>>().join(", ")
     }
 
     fn show_dependences(&self, dependences: &[&Dependence], page: &mut Page) {
@@ -173,15 +164,6 @@ fn left_out(count: usize, noun: &str, page: &mut Page) {
     }
 }
 
-/// A stride holds within a piece, and says nothing of the jump from one piece to the next.
-fn accuracy(addresses: &Folded) -> String {
-    match addresses.pieces().len() {
-        _ if !addresses.is_exact() => " (approximate)".to_owned(),
-        pieces @ 2.. => format!(" (within each of {pieces} pieces)"),
-        _ => String::new(),
-    }
-}
-
 /// Whether the distances allow a pair of iterations that first differ at `depth`.
 fn may_be_carried(dependence: &Dependence, depth: usize) -> bool {
     let allows_zero = |it: &Distance| it.least.is_none_or(|least| least <= 0) && it.most.is_none_or(|most| most >= 0);
@@ -192,10 +174,6 @@ fn may_be_carried(dependence: &Dependence, depth: usize) -> bool {
 /// The lowest address touched, measured from the start of the object.
 fn first_offset(access: &Access) -> Option<i64> {
     Some(access.addresses.values(0)?.least.wrapping_sub_unsigned(access.origin))
-}
-
-fn extent(folded: &Folded, depth: usize) -> Option<(i64, i64)> {
-    folded.pieces().iter().map(|piece| piece.extent(depth)).reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)))
 }
 
 /// Such as `99 - 2*i`.

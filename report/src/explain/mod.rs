@@ -2,6 +2,7 @@
 
 mod find;
 mod geometry;
+mod subscripts;
 mod witness;
 
 use std::cmp::Reverse;
