@@ -89,7 +89,9 @@ impl<'a> Build<'a> {
 
     fn renamed(&self, object: &Path, function: &str, name: &str) -> Result<PathBuf> {
         let copy = self.path(&format!("{name}.o"));
-        output_of(Command::new("objcopy").arg(format!("--redefine-sym={function}={name}")).args([object, &copy]))?;
+        // Each version starts on a cache line, so that neither gains from where the linker happens to put it.
+        let options = [&format!("--redefine-sym={function}={name}"), "--set-section-alignment=.text=64"];
+        output_of(Command::new("objcopy").args(options).args([object, &copy]))?;
         Ok(copy)
     }
 }
