@@ -149,12 +149,13 @@ impl Scope<'_> {
     }
 
     fn touch_variable(&self, path: &str, mode: Mode, offset: usize, flow: &mut Flow) {
-        let is_array = || self.variable(root(path), offset).is_some_and(|it| !it.dimensions.is_empty());
+        let is_fixed = |it: &Variable| !it.dimensions.is_empty() || it.is_constant || !it.is_variable();
+        let is_fixed = || self.variable(root(path), offset).is_some_and(is_fixed);
         match mode {
             Mode::Write => flow.write(path),
-            Mode::Address if is_array() => flow.read(path),
+            Mode::Address if is_fixed() => flow.read(path),
             Mode::Update | Mode::Address => flow.update(path),
-            Mode::Lend if !is_array() => flow.lend(path),
+            Mode::Lend if !is_fixed() => flow.lend(path),
             Mode::Lend | Mode::Read => flow.read(path),
         }
         if let Some(definition) = self.definitions.macros.get(root(path)).filter(|it| !it.has_parameters) {

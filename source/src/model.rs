@@ -19,6 +19,8 @@ pub struct Function {
     pub name: String,
     pub language: Language,
     pub body: Vec<Statement>,
+    /// Their names, in C and C++.
+    pub parameters: Vec<String>,
     /// Those of its file, then its parameters and local variables, in the order of their declaration.
     pub variables: Vec<Variable>,
     /// The OpenMP directives in it, in order.
@@ -28,6 +30,10 @@ pub struct Function {
     /// Of the whole body, with its own variables.
     pub uses: Uses,
     pub has_goto: bool,
+    /// Its file is Fortran whose lines end at column 72.
+    pub is_fixed_form: bool,
+    /// It is a `pure` or `elemental` procedure of Fortran, which may not start threads.
+    pub is_pure: bool,
 }
 
 /// The first and the last character of a piece of text.
@@ -41,6 +47,10 @@ pub struct Variable {
     pub value: Value,
     /// The length of each dimension in C, and the bounds in Fortran. An empty one is not stated.
     pub dimensions: Vec<String>,
+    /// The same for a parameter that is written as an array in C, and so is a pointer without `dimensions`.
+    pub pointee_dimensions: Vec<String>,
+    /// It is `const` or `intent(in)`.
+    pub is_constant: bool,
     /// From its declaration to the end of its block.
     pub scope: Extent,
 }

@@ -1,6 +1,6 @@
 //! Finding statements and variables in a function.
 
-use crate::{Function, Kind, Loop, Position, Statement, Storage, Variable};
+use crate::{Extent, Function, Kind, Loop, Position, Statement, Storage, Value, Variable};
 
 impl Function {
     /// The statements from the outermost down to the loop whose keyword is there. Column 0 means the first on the line.
@@ -39,6 +39,12 @@ impl Statement {
         }
     }
 
+    /// For one that may not have been compiled.
+    pub(crate) fn make_optional(&mut self) {
+        self.uses.killed.clear();
+        self.uses.stepped.clear();
+    }
+
     /// Its body, or its arms.
     pub fn lists(&self) -> &[Vec<Statement>] {
         match &self.kind {
@@ -55,6 +61,11 @@ impl Statement {
 }
 
 impl Variable {
+    pub(crate) fn scalar(name: &str, storage: Storage, value: Value, scope: Extent) -> Variable {
+        let (dimensions, pointee_dimensions) = Default::default();
+        Variable { name: name.to_owned(), storage, value, dimensions, pointee_dimensions, is_constant: false, scope }
+    }
+
     pub(crate) fn is_variable(&self) -> bool {
         self.storage != Storage::Macro
     }

@@ -53,7 +53,7 @@ impl Declarator {
     pub fn variable(self, storage: Storage, value: Value, scope: Extent) -> Variable {
         let storage = if self.is_reference { Storage::Reference } else { storage };
         let value = if self.is_pointer { Value::Pointer } else { value };
-        Variable { name: self.name, storage, value, dimensions: self.dimensions, scope }
+        Variable { dimensions: self.dimensions, ..Variable::scalar(&self.name, storage, value, scope) }
     }
 }
 
@@ -116,7 +116,7 @@ impl Lowering<'_> {
             flow.declared.extend(self.declaration(parameter).declared);
         }
         for variable in self.scope.variables[first..].iter_mut().filter(|it| !it.dimensions.is_empty()) {
-            variable.dimensions.clear();
+            variable.pointee_dimensions = std::mem::take(&mut variable.dimensions);
             variable.value = Value::Pointer;
         }
         flow
@@ -153,7 +153,8 @@ impl Lowering<'_> {
             let scope = text.extent(&(node.start_byte()..self.block.end));
             let bindings =
                 declarator.name.starts_with('[').then(|| words(&declarator.name).map(str::to_owned).collect());
-            let variable = declarator.variable(storage, value, scope);
+            let is_constant = !declarator.is_pointer && words(&specifiers).any(|it| it == "const" || it == "constexpr");
+            let variable = Variable { is_constant, ..declarator.variable(storage, value, scope) };
             for name in bindings.unwrap_or_else(|| vec![variable.name.clone()]) {
                 if initial.is_some() {
                     flow.write(&name);

@@ -1,6 +1,7 @@
 //! C and C++, parsed by tree-sitter.
 
 mod declaration;
+mod dialect;
 mod expression;
 mod loops;
 mod outline;
@@ -43,8 +44,7 @@ impl File {
     /// Reads the text in the first of `languages` in which it has no error, or else in the first.
     pub fn parse(mut text: Text, languages: &[Language]) -> Option<File> {
         let mut directives = preprocessor::strip(&mut text);
-        let ascii: Vec<u8> = text.bytes.iter().map(|&byte| if byte.is_ascii() { byte } else { b'_' }).collect();
-        let mut trees = languages.iter().filter_map(|&language| Some((language, parse(&ascii, language)?)));
+        let mut trees = languages.iter().filter_map(|&it| Some((it, parse(&dialect::respell(&text.bytes, it), it)?)));
         let is_clean = |(_, tree): &(Language, Tree)| !tree.root_node().has_error();
         let first = trees.next()?;
         let (language, tree) = if is_clean(&first) { first } else { trees.find(is_clean).unwrap_or(first) };
@@ -94,7 +94,7 @@ impl Reader for File {
             block: span.clone(),
             has_goto: false,
         };
-        lowering.parameters(node);
+        let parameters = lowering.parameters(node).declared.into_iter().map(|(name, _)| name).collect();
         let mut body = Vec::new();
         let mut flow = Flow::default();
         for child in children(node.child_by_field_name("body")?) {
@@ -106,7 +106,19 @@ impl Reader for File {
         directive::mark_threadprivate(&mut variables, &constructs);
         let Lowering { lambdas, has_goto, .. } = lowering;
         let (name, language, uses) = (name.clone(), self.language, flow.uses());
-        Some(Function { name, language, body, variables, constructs, lambdas, uses, has_goto })
+        Some(Function {
+            name,
+            language,
+            body,
+            parameters,
+            variables,
+            constructs,
+            lambdas,
+            uses,
+            has_goto,
+            is_fixed_form: false,
+            is_pure: false,
+        })
     }
 }
 

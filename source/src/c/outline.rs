@@ -30,8 +30,7 @@ impl Outline {
             let is_real_literal = replacement.trim_matches(['(', ')', 'f', 'F']).parse::<f64>().is_ok()
                 && replacement.contains(['.', 'e', 'E']);
             let value = if is_real_literal { Value::Real } else { Value::Unknown };
-            let (dimensions, scope) = (Vec::new(), everywhere.clone());
-            outline.variables.push(Variable { name: name.clone(), storage: Storage::Macro, value, dimensions, scope });
+            outline.variables.push(Variable::scalar(name, Storage::Macro, value, everywhere.clone()));
             outline.types.insert(name.clone(), super::declaration::value_of_type(replacement, &HashMap::new()));
         }
         outline.variables.sort_by(|one, other| one.name.cmp(&other.name));

@@ -163,7 +163,7 @@ fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
 }
 
 /// The offset of the first of `stops` that no backslash escapes, or the end.
-fn unescaped(text: &[u8], stops: &[u8]) -> usize {
+pub(super) fn unescaped(text: &[u8], stops: &[u8]) -> usize {
     let mut at = 0;
     while text.get(at).is_some_and(|byte| !stops.contains(byte)) {
         at += if text[at] == b'\\' { 2 } else { 1 };

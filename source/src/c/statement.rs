@@ -19,6 +19,7 @@ impl Lowering<'_> {
             .uncertain
             .iter()
             .any(|branch| self.block.start < branch.start && branch.start <= span.start && span.end <= branch.end);
+        let first = list.len();
         let flow = match node.kind() {
             "compound_statement" => self.scoped(node, |this| this.sequence(children(node), list)),
             "labeled_statement" | "attributed_statement" | "case_statement" => self.labelled(node, list),
@@ -29,7 +30,11 @@ impl Lowering<'_> {
                 flow
             }
         };
-        if is_uncertain { flow.optional() } else { flow }
+        if !is_uncertain {
+            return flow;
+        }
+        list[first..].iter_mut().for_each(Statement::make_optional);
+        flow.optional()
     }
 
     /// Runs `read` with `node` as the scope of new variables.

@@ -41,6 +41,7 @@ impl<'a> Lowering<'a> {
             if code != "continue" && !code.starts_with("format(") && !code.starts_with("data") {
                 let (kind, flow) = (self.depth < MAX_DEPTH / 2).then(|| self.statement(line))??;
                 list.push(self.scope.statement(line.span.start..self.last.span.end, kind, &flow));
+                list.last_mut().filter(|_| line.branch != branch).into_iter().for_each(Statement::make_optional);
                 flows.push(if line.branch == branch { flow } else { flow.optional() });
             }
             if last_label.is_some() && self.last.label == last_label {

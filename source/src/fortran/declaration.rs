@@ -88,6 +88,7 @@ fn declare(entities: &str, value: Option<Value>, attributes: &[&str], unit: &mut
         unit.unchanged.extend((has("intent(in)") || has("value")).then(|| name.to_owned()));
         unit.aliased.extend(has("target").then(|| name.to_owned()));
         let variable = unit.variable(name);
+        variable.is_constant |= has("intent(in)");
         if has("pointer") {
             variable.value = Value::Pointer;
         } else if variable.value != Value::Pointer {

@@ -26,6 +26,7 @@ pub(crate) struct File {
     units: Vec<Unit>,
     definitions: Definitions,
     constructs: Vec<Construct>,
+    is_fixed_form: bool,
 }
 
 /// One statement, in lower case and without blanks.
@@ -113,7 +114,7 @@ impl File {
         let constructs = openmp::constructs(&text, is_fixed_form);
         blank_comments(&mut text, &collector.code);
         let (units, definitions) = unit::outline(&collector.lines, &text);
-        File { text, lines: collector.lines, units, definitions, constructs }
+        File { text, lines: collector.lines, units, definitions, constructs, is_fixed_form }
     }
 }
 
@@ -155,7 +156,19 @@ impl Reader for File {
         directive::attach(&mut body, &constructs);
         directive::mark_threadprivate(&mut variables, &unit::expand_blocks(&self.units, &self.constructs));
         let (name, has_goto) = (unit.name.clone(), lowering.has_goto);
-        Some(Function { name, language, body, variables, constructs, lambdas: Vec::new(), uses, has_goto })
+        Some(Function {
+            parameters: Vec::new(),
+            name,
+            language,
+            body,
+            variables,
+            constructs,
+            lambdas: Vec::new(),
+            uses,
+            has_goto,
+            is_fixed_form: self.is_fixed_form,
+            is_pure: unit.is_pure,
+        })
     }
 }
 

@@ -27,6 +27,7 @@ pub(super) struct Unit {
     pub has_imports: bool,
     /// A bare `save` keeps all its variables.
     pub saves_all: bool,
+    pub is_pure: bool,
     is_module: bool,
     part: Part,
 }
@@ -107,6 +108,7 @@ impl Unit {
             common: Vec::new(),
             has_imports: false,
             saves_all: false,
+            is_pure: false,
             is_module: false,
             part: Part::Declarations,
         }
@@ -125,6 +127,7 @@ impl Unit {
         loop {
             let prefixes = ["pure", "impure", "elemental", "recursive", "non_recursive", "module"];
             if let Some(next) = prefixes.iter().find_map(|it| rest.strip_prefix(it)) {
+                self.is_pure |= rest.starts_with("pure") || rest.starts_with("elemental");
                 rest = next;
             } else if let Some((found, next)) = type_prefix(rest) {
                 (value, rest) = (Some(found), next);
@@ -186,7 +189,7 @@ impl Unit {
 
 fn implicit(name: &str, scope: Extent) -> Variable {
     let value = if name.starts_with(|it| ('i'..='n').contains(&it)) { Value::Integer } else { Value::Real };
-    Variable { name: name.to_owned(), storage: Storage::Automatic, value, dimensions: Vec::new(), scope }
+    Variable::scalar(name, Storage::Automatic, value, scope)
 }
 
 /// Those of the file's modules, of the unit's hosts and of the unit. One that a host shares with a procedure inside
