@@ -19,6 +19,6 @@ pub fn merge(arguments: &arguments::Merge) -> anyhow::Result<()> {
         anyhow!("cannot merge {} and {}: {cause}", inputs[earlier].display(), inputs[later].display())
     })?;
     file.write(|file| merged.write_to(file))?;
-    show::summary(&merged, output);
+    show::summary(&merged, &fold_advisor::review(&merged), output);
     Ok(())
 }

@@ -20,10 +20,11 @@ pub fn run(arguments: &arguments::Run) -> anyhow::Result<Ending> {
     let mut profile = measure(arguments)?;
     profile.take_fingerprints();
     profile_file.write(|file| profile.write_to(file))?;
+    let review = fold_advisor::review(&profile);
     if let Some(json_file) = json_file {
-        json_file.write(|file| fold_report::json(&profile, file))?;
+        json_file.write(|file| fold_report::json(&profile, &review, file))?;
     }
-    show::summary(&profile, &arguments.output);
+    show::summary(&profile, &review, &arguments.output);
     Ok(profile.run.ending)
 }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anstream::adapter::strip_str;
 use anyhow::{Context, ensure};
+use fold_advisor::{Review, review};
 use fold_profile::{Output, Profile};
 use fold_report::View;
 use terminal_size::{Height, Width, terminal_size_of};
@@ -16,29 +17,29 @@ use crate::arguments::{self, DEFAULT_PROFILE, Format};
 
 pub fn report(arguments: &arguments::Report) -> anyhow::Result<()> {
     let profile = load(&arguments.profile)?;
-    let view = View { all: arguments.all, ..view(&arguments.profile) };
+    let (review, view) = (review(&profile), View { all: arguments.all, ..view(&arguments.profile) });
     let Some(path) = &arguments.output else {
         return match arguments.format {
-            Format::Text => print(&fold_report::text(&profile, &fitted(view, io::stdout()))),
-            Format::Json => printed(fold_report::json(&profile, &mut io::stdout().lock())),
+            Format::Text => print(&fold_report::text(&profile, &review, &fitted(view, io::stdout()))),
+            Format::Json => printed(fold_report::json(&profile, &review, &mut io::stdout().lock())),
         };
     };
     ensure!(!same_file(path, &arguments.profile), "cannot write {}: it is the profile itself", path.display());
     OutputFile::prepare(path)?.write(|file| match arguments.format {
-        Format::Text => write!(file, "{}", strip_str(&fold_report::text(&profile, &view))),
-        Format::Json => fold_report::json(&profile, file),
+        Format::Text => write!(file, "{}", strip_str(&fold_report::text(&profile, &review, &view))),
+        Format::Json => fold_report::json(&profile, &review, file),
     })
 }
 
 pub fn explain(arguments: &arguments::Explain) -> anyhow::Result<()> {
     let profile = load(&arguments.profile)?;
     let view = fitted(View { all: arguments.all, ..view(&arguments.profile) }, io::stdout());
-    print(&fold_report::explain(&profile, &arguments.position, &view)?)
+    print(&fold_report::explain(&profile, &review(&profile), &arguments.position, &view)?)
 }
 
-/// Shows the hot loops after a run. A closed stderr must not change the program's exit status.
-pub fn summary(profile: &Profile, saved_at: &Path) {
-    let text = fold_report::text(profile, &fitted(view(saved_at), io::stderr()));
+/// Shows the advice and the hot loops after a run. A closed stderr must not change the program's exit status.
+pub fn summary(profile: &Profile, review: &Review, saved_at: &Path) {
+    let text = fold_report::text(profile, review, &fitted(view(saved_at), io::stderr()));
     let _ = write!(anstream::stderr().lock(), "\n{text}");
 }
 

@@ -78,13 +78,7 @@ fn dependence(kind: DependenceKind, source: AccessId, sink: AccessId, relation: 
 }
 
 fn may_conflict(one: &Access, other: &Access) -> bool {
-    let extent = |access: &Access| {
-        access.addresses.values(0).map_or(0..0, |values| values.least..values.most.saturating_add(access.bytes.into()))
-    };
-    (one.kind, other.kind) != (AccessKind::Load, AccessKind::Load) && {
-        let (one, other) = (extent(one), extent(other));
-        one.start < other.end && other.start < one.end
-    }
+    (one.kind, other.kind) != (AccessKind::Load, AccessKind::Load) && one.may_meet(other)
 }
 
 fn shared_dimensions(profile: &Profile, one: ContextId, other: ContextId) -> usize {

@@ -60,6 +60,16 @@ impl Profile {
     }
 }
 
+impl Access {
+    /// Whether the ranges of their addresses overlap.
+    pub fn may_meet(&self, other: &Access) -> bool {
+        let [one, other] = [self, other].map(|access| {
+            access.addresses.values(0).map_or(0..0, |it| it.least..it.most.saturating_add(access.bytes.into()))
+        });
+        one.start < other.end && other.start < one.end
+    }
+}
+
 impl ContextKind {
     pub fn loop_id(&self) -> Option<LoopId> {
         match self {

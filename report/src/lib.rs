@@ -1,4 +1,4 @@
-//! Renders a profile: as one screen of [`text`], as [`json`], or one loop in depth with [`explain`].
+//! Renders a profile and its advice: as one screen of [`text`], as [`json`], or one loop in depth with [`explain`].
 //!
 //! Every function takes a profile that has passed `Profile::validate`. Text comes with ANSI styles, which the caller
 //! strips where they are not wanted; names and source lines are [`escaped`], so they cannot add any of their own.
@@ -6,6 +6,8 @@
 
 #![forbid(unsafe_code)]
 
+mod advice;
+mod excerpt;
 mod explain;
 mod json;
 mod library;
@@ -52,6 +54,6 @@ impl View {
 
 impl Default for View {
     fn default() -> Self {
-        Self { all: false, width: 120, height: 40, directory: PathBuf::new(), profile_path: None, saved: None }
+        Self { all: false, width: 100, height: 40, directory: PathBuf::new(), profile_path: None, saved: None }
     }
 }

@@ -9,6 +9,8 @@ use textwrap::{Options, WordSplitter};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
+pub const ADVICE: Style = AnsiColor::Magenta.on_default().bold();
+pub const ERROR: Style = AnsiColor::Red.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
 /// However narrow the terminal or deep the indentation, a sentence gets this many columns.

@@ -200,7 +200,7 @@ pub fn private(variables: &[String], most: usize) -> String {
 }
 
 /// `a, b and 3 more`
-fn first_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+pub fn first_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {
     let more = items.len().saturating_sub(most);
     listed(&items.take(most).chain((more > 0).then(|| format!("{more} more"))).collect::<Vec<_>>())
 }

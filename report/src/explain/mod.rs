@@ -8,10 +8,13 @@ mod witness;
 use std::cmp::Reverse;
 
 pub use find::{NoSuchLoop, Position, PositionError};
+use fold_advisor::Review;
 use fold_profile::{ContextId, ContextKind, LoopId, Profile};
 
 use self::geometry::Geometry;
+pub(crate) use self::subscripts::memory;
 use self::witness::Witnesses;
+use crate::advice::Findings;
 use crate::names::{self, Names};
 use crate::page::{BOLD, Page, WARNING, styled};
 use crate::sources::Sources;
@@ -21,8 +24,8 @@ const MOST_CONTEXTS: usize = 2;
 /// Of the calls that lead to a context, the innermost few tell it from the others.
 const MOST_CALLS: usize = 3;
 
-/// The verdict, domain, accesses and dependences of the loop at `position`, or of the innermost one around it.
-pub fn explain(profile: &Profile, position: &Position, view: &View) -> Result<String, NoSuchLoop> {
+/// The verdict, advice, domain, accesses and dependences of the loop at `position`, or of the innermost one around it.
+pub fn explain(profile: &Profile, review: &Review, position: &Position, view: &View) -> Result<String, NoSuchLoop> {
     let names = Names::new(profile, &view.directory);
     let (mut page, mut sources) = (Page::new(view.width), Sources::default());
     for id in find::loops_at(profile, position, &names)? {
@@ -37,6 +40,7 @@ pub fn explain(profile: &Profile, position: &Position, view: &View) -> Result<St
             words::share(item.instructions, profile.run.instructions),
         ));
         Witnesses { item, names: &names, sources: &mut sources, page: &mut page }.show();
+        Findings { profile, names: &names, sources: &mut sources, page: &mut page }.about(id, review);
         show_contexts(profile, id, &names, view, &mut page);
     }
     page.gap();

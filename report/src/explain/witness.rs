@@ -1,22 +1,12 @@
-//! A verdict and its reasons, shown on the source as a compiler shows its diagnostics.
+//! A verdict and its reasons, shown on the source.
 
-use std::ops::Range;
+use fold_profile::{Loop, Verdict};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use fold_profile::{Blocker, BlockerClass, Loop, Place, SourceLine, Verdict};
-
-use crate::names::{Names, line_near};
+use crate::excerpt::{Mark, Quoter, ends};
+use crate::names::Names;
 use crate::page::{Page, styled, verdict_style};
 use crate::sources::Sources;
 use crate::words;
-
-/// A place to underline.
-struct Mark<'a> {
-    place: &'a Place,
-    /// Narrows the underline from the whole line, where it can be found.
-    variable: &'a str,
-    label: String,
-}
 
 pub struct Witnesses<'a> {
     pub item: &'a Loop,
@@ -65,98 +55,11 @@ impl Witnesses<'_> {
         let title = styled(verdict_style(verdict), format_args!("{}:", words::verdict(verdict)));
         self.page.wrapped("", "  ", &format!("{title} {sentence}"));
 
-        let header = Mark { place: home, variable: "", label: "this loop".to_owned() };
-        let kinds =
-            marks.iter().map(|mark| (AnnotationKind::Primary, mark)).chain([(AnnotationKind::Context, &header)]);
-        let mut located: Vec<_> =
-            kinds.filter_map(|(kind, mark)| Some((line_near(mark.place, home)?, kind, mark))).collect();
-        located.retain(|(at, ..)| self.sources.line(&at.file, at.line).is_some_and(|text| !text.is_empty()));
-        located.sort_by_key(|(at, ..)| (home.source.as_ref().is_some_and(|home| home.file != at.file), &at.file));
-        let files = located.chunk_by(|one, other| one.0.file == other.0.file);
-        let snippets: Vec<_> = files.map(|marks| self.snippet(marks)).collect();
-        if !snippets.is_empty() {
-            let renderer = Renderer::styled().term_width(self.page.room_after("")).error(verdict_style(verdict));
-            self.page.line(&renderer.render(&[Group::with_level(Level::ERROR).elements(snippets)]));
-        }
-    }
-
-    /// Takes the marks of one file, of which there must be some.
-    fn snippet(&mut self, marks: &[(&SourceLine, AnnotationKind, &Mark)]) -> Excerpt {
-        let start = marks[0].0;
-        let (first, last) =
-            marks.iter().fold((start.line, start.line), |(low, high), (at, ..)| (low.min(at.line), high.max(at.line)));
-        let mut text = String::new();
-        let mut annotations = Vec::new();
-        for number in first..=last {
-            let line = self.sources.line(&start.file, number).unwrap_or_default();
-            for (at, kind, mark) in marks.iter().filter(|(at, ..)| at.line == number) {
-                let span = underline(&line, mark.variable, self.sources.offset(at));
-                annotations.push(kind.span(text.len() + span.start..text.len() + span.end).label(mark.label.clone()));
-            }
-            text += &line;
-            text.push('\n');
-        }
-        Snippet::source(text).path(self.names.file(&start.file)).line_start(first as usize).annotations(annotations)
-    }
-}
-
-type Excerpt = Snippet<'static, annotate_snippets::Annotation<'static>>;
-
-fn ends(blocker: &Blocker) -> Vec<Mark<'_>> {
-    let mark = |place, label| Mark { place, variable: &blocker.variable, label };
-    if blocker.class == BlockerClass::EarlyExit {
-        return vec![mark(&blocker.source, "the loop can end here".to_owned())];
-    }
-    let (first, second) = words::verbs(blocker);
-    vec![
-        mark(&blocker.source, format!("{first} here")),
-        mark(&blocker.sink, format!("{second} here {}", words::later(blocker.distance))),
-    ]
-}
-
-/// The use of `variable`, with its subscripts, that `column` points at; or failing that the whole line.
-/// A compiler's column is at the name, at a bracket, or for a store at the assignment that follows.
-fn underline(line: &str, variable: &str, column: Option<usize>) -> Range<usize> {
-    let in_name = |character: char| character.is_alphanumeric() || character == '_';
-    let is_whole =
-        |start: usize| !line[..start].ends_with(in_name) && !line[start + variable.len()..].starts_with(in_name);
-    let starts = line.match_indices(variable).map(|(start, _)| start).filter(|&start| is_whole(start));
-    let mut uses = starts.map(|start| start..past_subscripts(line, start + variable.len()));
-    let is_pointed_at = |span: &Range<usize>, column: usize| {
-        let is_assigned = line.get(span.end..column).is_some_and(|between| between.trim().is_empty())
-            && line[column..].trim_start_matches(['+', '-', '*', '&', '|', '^']).starts_with('=');
-        span.contains(&column) || is_assigned
-    };
-    let found =
-        column.filter(|_| !variable.is_empty()).and_then(|column| uses.find(|span| is_pointed_at(span, column)));
-    found.unwrap_or_else(|| line.len() - line.trim_start().len()..line.len())
-}
-
-fn past_subscripts(line: &str, start: usize) -> usize {
-    let mut depth = 0;
-    for (index, character) in line[start..].char_indices() {
-        match character {
-            '[' | '(' => depth += 1,
-            _ if depth == 0 => return start + index,
-            ']' | ')' => depth -= 1,
-            _ => {}
-        }
-    }
-    line.len()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::underline;
-
-    #[test]
-    fn underlines_the_use_at_the_column_or_else_the_line() {
-        let line = "  a[i][b[j]] += 3 * a[i - 1][j] + area;";
-        let at = |text| &line[underline(line, "a", line.find(text))];
-        assert_eq!(at("+="), "a[i][b[j]]");
-        assert_eq!(at("[i - 1]"), "a[i - 1][j]");
-        assert_eq!(at("*"), line.trim());
-        assert_eq!(at("area"), line.trim());
-        assert_eq!(at("no column"), line.trim());
+        Quoter { names: self.names, sources: self.sources }.show(
+            self.page,
+            (home, "this loop"),
+            marks,
+            verdict_style(verdict),
+        );
     }
 }

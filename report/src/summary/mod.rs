@@ -1,13 +1,15 @@
-//! The text report: the hot loop nests on one screen.
+//! The text report: the best advice and the hot loop nests, on one screen.
 
 mod outside;
 mod tree;
 
 use std::collections::HashSet;
 
+use fold_advisor::Review;
 use fold_profile::{Loop, LoopId, Profile, Verdict};
 
 use self::tree::{Row, Tree};
+use crate::advice::Findings;
 use crate::library::{is_users, users_call};
 use crate::names::{self, Names};
 use crate::page::{BOLD, DIM, Page, WARNING, clipped, escaped, styled, verdict_style};
@@ -32,26 +34,51 @@ const COLUMNS: &str = " work  verdict    loop";
 /// As wide as the first two columns.
 const MARGIN: &str = "                  ";
 
-/// The hot loop nests by their share of the work, each loop with its verdict and the reason for it.
-pub fn text(profile: &Profile, view: &View) -> String {
+/// How much of the advice a screen has.
+#[derive(Clone, Copy)]
+struct Layout {
+    rows: usize,
+    findings: usize,
+    with_code: bool,
+    /// Of races, and of cautions.
+    warnings: usize,
+}
+
+/// The richest first. The first that fits is taken.
+const LAYOUTS: [Layout; 6] = [
+    Layout { rows: 8, findings: 3, with_code: true, warnings: 3 },
+    Layout { rows: 6, findings: 2, with_code: true, warnings: 2 },
+    Layout { rows: 6, findings: 1, with_code: true, warnings: 2 },
+    Layout { rows: 6, findings: 2, with_code: false, warnings: 2 },
+    Layout { rows: 5, findings: 1, with_code: false, warnings: 1 },
+    Layout { rows: 5, findings: 0, with_code: false, warnings: 1 },
+];
+const EVERYTHING: Layout = Layout { rows: usize::MAX, findings: usize::MAX, with_code: true, warnings: usize::MAX };
+
+/// Races, the ranked advice, and then the hot loop nests, each loop with its verdict and the reason for it.
+pub fn text(profile: &Profile, review: &Review, view: &View) -> String {
     let (names, outside) = (Names::new(profile, &view.directory), outside::note(profile));
     let mut sources = Sources::default();
-    let mut render = |rows: &[Row]| {
+    let mut render = |layout: Layout, rows: &[Row]| {
         let (page, shown) = (Page::new(view.width), HashSet::new());
         let mut summary = Summary { profile, view, names: &names, sources: &mut sources, page, shown };
         summary.header();
+        let (unshown, without_code) = summary.advice(review, layout);
         rows.iter().for_each(|row| summary.row(row));
         summary.notes(rows, outside.as_deref());
-        summary.next_steps(rows);
+        summary.next_steps(rows, unshown, without_code);
         summary.page.finish()
     };
     if view.all {
-        return render(&Tree::whole(profile).hottest(usize::MAX, 0));
+        return render(EVERYTHING, &Tree::whole(profile).hottest(usize::MAX, 0));
     }
     let tree = Tree::telling(profile);
-    let mut hottest = |most| render(&tree.hottest(most, profile.run.instructions / HOT_ONE_IN));
-    let fitting = (LEAST_LOOPS..=MOST_LOOPS).rev().map(&mut hottest).find(|text| text.lines().count() <= view.height);
-    fitting.unwrap_or_else(|| hottest(LEAST_LOOPS))
+    let mut screen = |layout, most| render(layout, &tree.hottest(most, profile.run.instructions / HOT_ONE_IN));
+    let fits = |text: &String| text.lines().count() <= view.height;
+    let layout =
+        LAYOUTS.into_iter().find(|&layout| fits(&screen(layout, LEAST_LOOPS))).unwrap_or(LAYOUTS[LAYOUTS.len() - 1]);
+    let fitting = (LEAST_LOOPS..=MOST_LOOPS).rev().map(|most| screen(layout, most)).find(fits);
+    fitting.unwrap_or_else(|| screen(layout, LEAST_LOOPS))
 }
 
 struct Summary<'a> {
@@ -80,6 +107,25 @@ impl Summary<'_> {
         if let Some(cause) = words::incomplete(run.ending) {
             self.page.wrapped("", "", &format!("{} {cause}.", styled(WARNING, "incomplete:")));
         }
+    }
+
+    /// Gives how many findings it has left out, and the first nest whose new code it has.
+    fn advice(&mut self, review: &Review, layout: Layout) -> (usize, Option<LoopId>) {
+        let Review { advice, cautions, races, .. } = review;
+        let mut findings =
+            Findings { profile: self.profile, names: self.names, sources: self.sources, page: &mut self.page };
+        races.iter().take(layout.warnings).for_each(|race| findings.race(race));
+        if !advice.is_empty() {
+            findings.table(&advice[..advice.len().min(layout.rows)]);
+        }
+        let mut without_code = None;
+        for (rank, advice) in advice.iter().enumerate().take(layout.findings) {
+            without_code = without_code.or(findings.advice(rank, advice, layout.with_code).then_some(advice.nest[0]));
+        }
+        findings.page.gap();
+        cautions.iter().take(layout.warnings).for_each(|caution| findings.caution(caution));
+        let warnings = races.len().saturating_sub(layout.warnings) + cautions.len().saturating_sub(layout.warnings);
+        (warnings + advice.len().saturating_sub(layout.findings), without_code)
     }
 
     fn row(&mut self, row: &Row) {
@@ -167,19 +213,25 @@ impl Summary<'_> {
         }
     }
 
-    fn next_steps(&mut self, rows: &[Row]) {
+    fn next_steps(&mut self, rows: &[Row], findings: usize, without_code: Option<LoopId>) {
         let Self { profile, view, names, page, .. } = self;
         let path = view.profile_path.as_ref().map(|path| words::quoted(&path.to_string_lossy()));
-        let left_out = (profile.loops.len() - self.shown.len()) as u64;
-        if left_out > 0 {
+        let left_out = [(findings, "more finding"), (profile.loops.len() - self.shown.len(), "more loop")];
+        let left_out: Vec<_> = left_out
+            .into_iter()
+            .filter(|it| it.0 > 0)
+            .map(|(count, noun)| words::counted(count as u64, noun))
+            .collect();
+        if !left_out.is_empty() {
             let command = format!("fold report {}--all", path.as_ref().map_or(String::new(), |it| format!("{it} ")));
-            page.line(&format!("{}: {}", words::counted(left_out, "more loop"), styled(BOLD, command)));
+            page.line(&format!("{}: {}", words::listed(&left_out), styled(BOLD, command)));
         }
         let interest = |row: &&Row| (is_users(&profile[row.node.id].place), !row.has_children, row.node.instructions);
-        if let Some(row) = rows.iter().max_by_key(interest) {
+        if let Some(id) = without_code.or(rows.iter().max_by_key(interest).map(|row| row.node.id)) {
+            let title = if without_code.is_some() { "The new code" } else { "One loop in depth" };
             let option = path.map_or(String::new(), |path| format!(" --profile {path}"));
-            let command = format!("fold explain {}{option}", words::quoted(&names.place(&profile[row.node.id].place)));
-            page.line(&format!("One loop in depth: {}", styled(BOLD, command)));
+            let command = format!("fold explain {}{option}", words::quoted(&names.place(&profile[id].place)));
+            page.line(&format!("{title}: {}", styled(BOLD, command)));
         }
     }
 }

@@ -4,6 +4,7 @@ mod explain;
 mod summary;
 
 use anstream::adapter::strip_str;
+use fold_advisor::review;
 use fold_profile::*;
 
 use crate::View;
@@ -94,12 +95,12 @@ impl Sample {
     }
 
     fn text(&self, view: &View) -> String {
-        strip_str(&crate::text(self.profile(), view)).to_string()
+        strip_str(&crate::text(self.profile(), &review(self.profile()), view)).to_string()
     }
 
     /// The explanation, or else the error.
     fn explain(&self, position: &str) -> String {
-        match crate::explain(self.profile(), &position.parse().unwrap(), &View::default()) {
+        match crate::explain(self.profile(), &review(self.profile()), &position.parse().unwrap(), &View::default()) {
             Ok(text) => strip_str(&text).to_string(),
             Err(error) => error.to_string(),
         }

@@ -1,11 +1,15 @@
 //! The JSON report. `docs/json.md` describes its keys.
 
+mod advice;
+
 use std::io::{self, Write};
 use std::path::Path;
 
+use fold_advisor::{Potential, Review};
 use fold_profile::{self as model, AccessId, ContextId, ContextKind, Ending, LoopId, Profile};
 use serde::{Serialize, Serializer};
 
+use self::advice::{Advice, Caution, Race, Vector};
 use crate::names::{self, Names};
 use crate::words;
 
@@ -13,17 +17,19 @@ use crate::words;
 pub const SCHEMA_VERSION: u32 = 1;
 
 /// Writes the whole profile as one line of JSON, and flushes `output`.
-pub fn json(profile: &Profile, output: &mut dyn Write) -> io::Result<()> {
+pub fn json(profile: &Profile, review: &Review, output: &mut dyn Write) -> io::Result<()> {
     let names = Names::new(profile, Path::new("/"));
     let report = Report {
         schema_version: SCHEMA_VERSION,
         scope: words::caveat(&profile.run),
         run: Run::of(&profile.run),
-        loops: &List(|| profile.loop_ids().map(|id| Loop::of(profile, id, &names))),
+        loops: &List(|| profile.loop_ids().map(|id| Loop::of(profile, id, &review.loops[id.0 as usize], &names))),
         contexts: &List(|| profile.context_ids().map(|id| Context::of(profile, id))),
         accesses: &List(|| profile.access_ids().map(|id| Access::of(profile, id))),
         dependences: &List(|| profile.dependences.iter().map(Dependence::of)),
-        advice: [],
+        advice: review.advice.iter().map(|advice| Advice::of(profile, advice, &names)).collect(),
+        cautions: review.cautions.iter().map(|caution| Caution::of(profile, caution, &names)).collect(),
+        races: review.races.iter().map(|race| Race::of(profile, race, &names)).collect(),
         kernels: [],
     };
     // The serialiser writes a few bytes at a time, which is slow through a `dyn`.
@@ -51,7 +57,9 @@ struct Report<'a, L, C, A, D> {
     contexts: C,
     accesses: A,
     dependences: D,
-    advice: [(); 0],
+    advice: Vec<Advice<'a>>,
+    cautions: Vec<Caution>,
+    races: Vec<Race<'a>>,
     kernels: [(); 0],
 }
 
@@ -75,7 +83,16 @@ impl<'a> Run<'a> {
         };
         let model::Run { command, reference, instructions, notes, .. } = run;
         let (commands, complete) = (run.commands(), run.is_complete());
-        Self { command, commands, complete, exit_code, signal, reference: *reference, instructions: *instructions, notes }
+        Self {
+            command,
+            commands,
+            complete,
+            exit_code,
+            signal,
+            reference: *reference,
+            instructions: *instructions,
+            notes,
+        }
     }
 }
 
@@ -123,6 +140,8 @@ struct Loop<'a> {
     iterations: u64,
     instructions: u64,
     parallel: Parallelism<'a>,
+    vector: Option<Vector>,
+    tile_depth: u32,
 }
 
 #[derive(Serialize)]
@@ -154,6 +173,20 @@ struct Blocker<'a> {
     message: String,
 }
 
+impl<'a> Blocker<'a> {
+    fn of(blocker: &'a model::Blocker, home: &model::Place, names: &Names) -> Self {
+        Self {
+            variable: &blocker.variable,
+            kind: words::dependence_kind(blocker.kind),
+            class: words::class(blocker.class).key,
+            source: Place::of(&blocker.source),
+            sink: Place::of(&blocker.sink),
+            distance: blocker.distance,
+            message: words::blocker(blocker, home, names),
+        }
+    }
+}
+
 #[derive(Serialize)]
 struct Doubt {
     cause: &'static str,
@@ -161,7 +194,7 @@ struct Doubt {
 }
 
 impl<'a> Loop<'a> {
-    fn of(profile: &'a Profile, id: LoopId, names: &Names) -> Self {
+    fn of(profile: &'a Profile, id: LoopId, potential: &Potential, names: &Names) -> Self {
         let item = &profile[id];
         let reductions = item.parallel.reductions.iter().map(|reduction| Reduction {
             variable: &reduction.variable,
@@ -170,15 +203,7 @@ impl<'a> Loop<'a> {
             place: Place::of(&reduction.place),
             message: words::reduction(reduction, &item.place, names),
         });
-        let blockers = item.parallel.blockers.iter().map(|blocker| Blocker {
-            variable: &blocker.variable,
-            kind: words::dependence_kind(blocker.kind),
-            class: words::class(blocker.class).key,
-            source: Place::of(&blocker.source),
-            sink: Place::of(&blocker.sink),
-            distance: blocker.distance,
-            message: words::blocker(blocker, &item.place, names),
-        });
+        let blockers = item.parallel.blockers.iter().map(|blocker| Blocker::of(blocker, &item.place, names));
         let doubts = item.parallel.doubts.iter().map(|&doubt| words::doubt(doubt));
         Self {
             id: id.0,
@@ -188,6 +213,8 @@ impl<'a> Loop<'a> {
             executions: item.executions,
             iterations: item.iterations,
             instructions: item.instructions,
+            vector: potential.vector.as_ref().map(|vector| Vector::of(item.code, vector)),
+            tile_depth: potential.tile_depth,
             parallel: Parallelism {
                 verdict: words::verdict(item.parallel.verdict),
                 private: &item.parallel.private,

@@ -1,0 +1,57 @@
+//! Ranks the changes that would make a profiled program faster.
+//!
+//! Each hot loop is tried as the root of three searches: for a better order of its iterations, for threads, and for
+//! vectors. `fold-nest` says what is legal, and a model of the caches what pays. Of the plans for loops that lie in one
+//! another, only the best of each search is kept.
+
+#![forbid(unsafe_code)]
+
+mod audit;
+mod cost;
+mod model;
+mod moves;
+mod openmp;
+mod order;
+mod plan;
+mod reasons;
+mod survey;
+mod threads;
+mod vectors;
+
+use fold_nest::Program;
+use fold_profile::Profile;
+
+pub use audit::Race;
+pub use fold_nest::{Applied, StepKind};
+pub use model::*;
+pub use openmp::Pragma;
+
+use crate::plan::best_apart;
+use crate::survey::Survey;
+
+/// Reads the source files that the profile names. Without them, it finds only what a verdict alone allows.
+pub fn review(profile: &Profile) -> Review {
+    let program = Program::new(profile);
+    let survey = Survey::of(&program);
+    let mut loops: Vec<_> =
+        profile.loop_ids().map(|id| Potential { vector: vectors::potential(&survey, id), tile_depth: 0 }).collect();
+    order::note_bands(&survey, &mut loops);
+
+    let mut cautions = Vec::new();
+    let mut single = order::plans(&survey, &loops, &mut cautions);
+    single.extend(vectors::plans(&survey, &loops, &mut cautions));
+    let mut advice = best_apart(&survey, single);
+    advice.extend(best_apart(&survey, threads::plans(&survey, &mut cautions)));
+    advice.sort_by(|one, other| other.program_gain.likely.total_cmp(&one.program_gain.likely));
+
+    let is_answered = |caution: &Caution| {
+        let is_about_threads = matches!(caution.objection, Objection::TooLittleWork { .. } | Objection::ShortDiagonals);
+        advice.iter().any(|it| {
+            it.steps.iter().any(|step| step.kind == StepKind::Parallelize) == is_about_threads
+                && it.nest.iter().any(|&root| survey.overlap(root, caution.looped))
+        })
+    };
+    cautions.retain(|caution| !is_answered(caution));
+    cautions.sort_by_key(|caution| std::cmp::Reverse(profile[caution.looped].instructions));
+    Review { advice, cautions, races: audit::races(profile, &program.files), loops }
+}

@@ -1,0 +1,114 @@
+//! What the advisor finds.
+
+use fold_nest::Applied;
+use fold_profile::{AccessId, LoopId};
+
+use crate::{Pragma, Race};
+
+pub struct Review {
+    /// The best first.
+    pub advice: Vec<Advice>,
+    /// For the hottest loop first.
+    pub cautions: Vec<Caution>,
+    pub races: Vec<Race>,
+    /// For each loop of the profile.
+    pub loops: Vec<Potential>,
+}
+
+/// Steps that belong together. The gains of two pieces of advice on one nest do not simply multiply.
+pub struct Advice {
+    /// The outermost loops that change, in the order of the text.
+    pub nest: Vec<LoopId>,
+    pub steps: Vec<Applied>,
+    pub nest_gain: Gain,
+    pub program_gain: Gain,
+    pub reasons: Vec<Reason>,
+    /// The line to put before the loop, where that is the whole change.
+    pub pragma: Option<Pragma>,
+    /// The nest after the steps.
+    pub code: Option<String>,
+    pub flags: Vec<&'static str>,
+    pub remarks: Vec<Remark>,
+    /// The accesses in the nest whose addresses were computed from data, or followed no pattern.
+    pub irregular: Vec<AccessId>,
+}
+
+/// How many times faster.
+#[derive(Clone, Copy, Debug)]
+pub struct Gain {
+    pub low: f64,
+    pub likely: f64,
+    pub high: f64,
+}
+
+pub enum Reason {
+    /// In the innermost loop, the access moves by so many bytes, or from row to row, in each iteration.
+    Strided { access: AccessId, bytes: Option<u64> },
+    /// What a loop uses again is gone by then from the caches up to `level`, since so many bytes come between.
+    Evicted { looped: LoopId, bytes: u64, level: usize },
+    /// Each addition of the loop waits for the one before.
+    Chained(LoopId),
+    /// So many threads can share the loop's iterations.
+    Independent { looped: LoopId, threads: u32 },
+    /// No loop of the nest is parallel, but its diagonals of tiles are.
+    Diagonal { threads: u32 },
+    /// The binary handles one element at a time, where so many would fit.
+    Scalar { looped: LoopId, lanes: u32 },
+    /// The loop uses so many bytes of each struct.
+    Sparse { access: AccessId, used: u64, bytes: u64 },
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Remark {
+    Reassociates,
+    Inline(String),
+    /// The written pointers, which overlapped no other in this run.
+    Restrict(Vec<String>),
+    Gather(AccessId),
+    /// The source has the directive, and the build ignored it.
+    IgnoredDirective,
+    Unoptimised,
+}
+
+/// A change that is not advised, though it may look as if it should be.
+pub struct Caution {
+    pub looped: LoopId,
+    pub objection: Objection,
+}
+
+pub enum Objection {
+    /// It is parallel, but an execution has only so many instructions.
+    TooLittleWork { instructions: u64 },
+    /// It could be vectorised, but waits for memory.
+    MemoryBound,
+    /// It could be vectorised, but too few of its accesses are contiguous, or it is too short.
+    PoorVectors,
+    /// Its diagonals are parallel, but too short for threads.
+    ShortDiagonals,
+    /// The strides ask for an interchange, which this dependence forbids.
+    Forbidden { variable: String, distances: Vec<(Option<i64>, Option<i64>)> },
+}
+
+#[derive(Default)]
+pub struct Potential {
+    /// For an innermost loop.
+    pub vector: Option<Vector>,
+    /// Of the deepest permutable band of two loops or more that it is in or under, or 0. Only hot nests are searched.
+    pub tile_depth: u32,
+}
+
+pub struct Vector {
+    /// How many iterations may run at once. Absent if all may.
+    pub safe_width: Option<u64>,
+    pub is_vectorizable: bool,
+    /// In the hottest context.
+    pub strides: Vec<(AccessId, StrideKind)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StrideKind {
+    Invariant,
+    Unit,
+    Constant,
+    Irregular,
+}

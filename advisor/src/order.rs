@@ -1,0 +1,195 @@
+//! The search for a better order of a nest's iterations on one core: interchange, tiling, fusion and what enables them.
+
+use fold_nest::{At, Nest, Node, Obstacle, Step, StepKind};
+
+use crate::moves::{forced, fused, orders, perfect, permutable};
+use crate::plan::{Change, Plan, burden};
+use crate::survey::{Hot, Subject, Survey};
+use crate::{Caution, Objection, Potential, reasons, vectors};
+
+const MAX_BAND: usize = 4;
+/// Of a nest's innermost loops, so many of the hottest are arranged.
+const MAX_LEAVES: usize = 3;
+/// The size of the outer tiles and of the innermost, in order of preference.
+const TILES: [(u32, u32); 9] =
+    [(32, 32), (64, 64), (64, 256), (32, 128), (16, 16), (128, 128), (16, 512), (8, 8), (8, 64)];
+const JAM: u32 = 4;
+/// An access that jumps is worth a word if it takes this many times as long as the instructions.
+const BOUND_BY_MEMORY: f64 = 2.0;
+
+pub(crate) fn plans(survey: &Survey, loops: &[Potential], cautions: &mut Vec<Caution>) -> Vec<Plan> {
+    let mut plans = Vec::new();
+    for hot in &survey.hot {
+        let Some(subject) = survey.subject(hot) else { continue };
+        let mut search = Search::new(survey, subject, loops);
+        for statement in leaves(survey, subject) {
+            search.arrange(statement);
+        }
+        search.tile_in_time();
+        cautions.extend(search.objection(hot).map(|objection| Caution { looped: hot.id, objection }));
+        plans.extend(search.plan());
+        plans.extend(fusion(survey, hot, loops));
+    }
+    plans
+}
+
+fn fusion(survey: &Survey, hot: &Hot, loops: &[Potential]) -> Option<Plan> {
+    let subject = survey.prepared(Nest::with_next(survey.program, hot.id)?);
+    let (mut search, mut nest) = (Search::new(survey, &subject, loops), subject.nest.clone());
+    let statement = *nest.tree()[0].statements().last()?;
+    for level in 0..nest.levels(statement).len() {
+        let Some(deeper) = fused(&nest, At { statement, level }) else { break };
+        search.consider(&deeper, statement);
+        nest = deeper;
+    }
+    search.plan()
+}
+
+/// A statement from each of the hottest innermost levels.
+pub(crate) fn leaves(survey: &Survey, subject: &Subject) -> Vec<usize> {
+    let nest = &subject.nest;
+    let work = |statement: &usize| {
+        survey.profile[nest.loops()[*nest.statements()[*statement].path.last()?].id].instructions.into()
+    };
+    let mut found: Vec<_> = (0..nest.statements().len()).collect();
+    found.retain(|&statement| nest.levels(statement).last().is_some_and(|level| level.is_innermost()));
+    found.dedup_by_key(|statement| &nest.statements()[*statement].path);
+    found.sort_by_key(|statement| std::cmp::Reverse::<Option<u64>>(work(statement)));
+    found.truncate(MAX_LEAVES);
+    found
+}
+
+/// Finds each loop's [`Potential::tile_depth`].
+pub(crate) fn note_bands(survey: &Survey, loops: &mut [Potential]) {
+    for subject in survey.hot.iter().filter_map(|hot| survey.subject(hot)) {
+        for statement in leaves(survey, subject) {
+            let (nest, path) = (&subject.nest, &subject.nest.statements()[statement].path);
+            let is_tilable = |&count: &usize| {
+                let band = perfect(nest, statement, count).ok().and_then(|nest| permutable(&nest, statement, count));
+                band.is_some_and(|nest| forced(&nest, &Step::Tile(At { statement, level: 0 }, vec![2; count])).is_ok())
+            };
+            let Some(depth) = (2..=path.len().min(MAX_BAND)).rfind(is_tilable) else { continue };
+            let band: Vec<_> = path[..depth].iter().map(|&source| nest.loops()[source].id).collect();
+            let below = survey.hot.iter().map(|hot| hot.id).filter(|&id| survey.is_inside(id, band[depth - 1]));
+            for id in below.chain(band.iter().copied()) {
+                let known = &mut loops[id.0 as usize].tile_depth;
+                *known = (depth as u32).max(*known);
+            }
+        }
+    }
+}
+
+struct Search<'s> {
+    survey: &'s Survey<'s>,
+    subject: &'s Subject,
+    loops: &'s [Potential],
+    best: Nest,
+    /// Its cycles, times the burden of its steps.
+    score: f64,
+    /// Why an order that was tried is illegal.
+    obstacle: Option<Obstacle>,
+}
+
+impl<'s> Search<'s> {
+    fn new(survey: &'s Survey<'s>, subject: &'s Subject, loops: &'s [Potential]) -> Self {
+        let score = survey.cost_of(subject, &subject.nest).cycles();
+        Search { survey, subject, loops, best: subject.nest.clone(), score, obstacle: None }
+    }
+
+    /// Tries the nest as it is, and with vectors in the innermost loop around a statement.
+    fn consider(&mut self, nest: &Nest, statement: usize) {
+        let vectorised = vectors::vectorised(self.survey, self.loops, nest, statement);
+        for nest in [nest].into_iter().chain(&vectorised) {
+            let score = self.survey.cost_of(self.subject, nest).cycles() * burden(nest.steps());
+            // A later plan must be clearly better, so that the order of the search decides among equals.
+            if score < 0.98 * self.score {
+                (self.best, self.score) = (nest.clone(), score);
+            }
+        }
+    }
+
+    fn arrange(&mut self, statement: usize) {
+        let (start, top) = (self.best.clone(), At { statement, level: 0 });
+        let depth = start.levels(statement).len();
+        self.consider(&start, statement);
+        for alone in
+            start.levels(statement).last().filter(|_| depth == 1).map_or(Vec::new(), |level| level.statements())
+        {
+            if let Ok(apart) = forced(&start, &Step::Distribute(At { statement: alone, level: 0 })) {
+                self.consider(&apart, alone);
+            }
+        }
+        for count in 2..=depth.min(MAX_BAND) {
+            let Ok(nest) = perfect(&start, statement, count) else { break };
+            let skewed = permutable(&nest, statement, count);
+            for (rank, order) in orders(count).into_iter().enumerate() {
+                let step = Step::Interchange(top, order);
+                let reordered = |nest: &Nest| if rank == 0 { Ok(nest.clone()) } else { forced(nest, &step) };
+                let reversed = |level| reordered(&nest.apply(&Step::Reverse(At { statement, level })).ok()?).ok();
+                let direct =
+                    reordered(&nest).inspect_err(|it| self.obstacle = self.obstacle.take().or(Some(it.clone())));
+                let band = skewed.as_ref().and_then(|skewed| reordered(skewed).ok());
+                let Some(ordered) = direct.ok().or_else(|| (1..count).find_map(reversed)).or(band.clone()) else {
+                    continue;
+                };
+                self.consider(&ordered, statement);
+                self.tile(band.as_ref().unwrap_or(&ordered), statement, count);
+                if let Ok(jammed) = forced(&ordered, &Step::UnrollAndJam(At { statement, level: depth - 2 }, JAM)) {
+                    self.consider(&jammed, statement);
+                }
+            }
+        }
+    }
+
+    fn tile(&mut self, nest: &Nest, statement: usize, count: usize) {
+        let trips: Vec<_> =
+            nest.levels(statement)[..count].iter().map(|it| self.subject.parts.trips[it.source]).collect();
+        for (outer, inner) in TILES {
+            let sizes: Vec<_> = std::iter::repeat_n(outer, count - 1).chain([inner]).collect();
+            let is_cut = sizes.iter().zip(&trips).skip(1).any(|(&size, &trips)| trips >= 2.0 * f64::from(size));
+            match forced(nest, &Step::Tile(At { statement, level: 0 }, sizes)) {
+                Ok(tiled) if is_cut => self.consider(&tiled, statement),
+                Ok(_) => {}
+                Err(_) => return,
+            }
+        }
+    }
+
+    /// Where a loop repeats several sweeps: fuses their outer loops, and tiles these with the repetition.
+    fn tile_in_time(&mut self) {
+        let mut nest = self.subject.nest.clone();
+        let [Node::Loop(repetition)] = nest.tree() else { return };
+        let (Some(&statement), sweeps) = (repetition.statements().first(), repetition.body.len()) else { return };
+        for _ in 1..sweeps {
+            let Some(joined) = fused(&nest, At { statement, level: 1 }) else { return };
+            nest = joined;
+        }
+        if let Some(skewed) = (sweeps > 1).then(|| permutable(&nest, statement, 2)).flatten() {
+            let vectorise =
+                |nest: Nest, leaf| vectors::vectorised(self.survey, self.loops, &nest, leaf).unwrap_or(nest);
+            let vectorised = leaves(self.survey, self.subject).into_iter().fold(skewed.clone(), vectorise);
+            self.tile(&skewed, statement, 2);
+            self.tile(&vectorised, statement, 2);
+        }
+    }
+
+    fn objection(&self, hot: &Hot) -> Option<Objection> {
+        let Some(Obstacle::Dependence { variable, distances }) = self.obstacle.clone() else { return None };
+        let is_slow = hot.cost.memory() > BOUND_BY_MEMORY * hot.cost.compute && distances.len() == 2;
+        let jumps = || reasons::jumping(self.survey, self.subject, &self.subject.nest).is_some();
+        (is_slow && !variable.is_empty() && jumps()).then_some(Objection::Forbidden { variable, distances })
+    }
+
+    /// Absent if vectors alone are best, for which the loop needs no rewriting.
+    fn plan(self) -> Option<Plan> {
+        let Search { survey, subject, best, .. } = self;
+        best.steps().iter().any(|step| step.kind != StepKind::Vectorize).then_some(())?;
+        let roots = subject.nest.loops().iter().filter(|item| item.depth() == 0).map(|item| item.id).collect();
+        let vectorised = best.steps().iter().filter(|step| step.kind == StepKind::Vectorize);
+        let flags =
+            vectorised.map(|step| vectors::flags(survey, step.loops[0])).max_by_key(Vec::len).unwrap_or_default();
+        let (before, after) = (survey.cost_of(subject, &subject.nest), survey.cost_of(subject, &best));
+        let reasons = reasons::for_rewriting(survey, subject, &best);
+        Some(Plan { roots, change: Change::Rewrite(best), before, after, reasons, flags, remarks: Vec::new() })
+    }
+}

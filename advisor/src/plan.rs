@@ -1,0 +1,124 @@
+//! A change with its cost, and the choice among changes that exclude each other.
+
+use fold_nest::{Applied, Nest, StepKind};
+use fold_profile::LoopId;
+
+use crate::cost::Cost;
+use crate::openmp::{self, Wish};
+use crate::survey::Survey;
+use crate::{Advice, Gain, Reason, Remark};
+
+/// A smaller gain for the nest is within the model's error.
+pub(crate) const LEAST_GAIN: f64 = 1.2;
+/// The share of the whole run that a change must save.
+const LEAST_SAVING: f64 = 0.005;
+/// Memory may be this many times slower or faster than the model has it.
+const MEMORY_DOUBT: f64 = 2.0;
+/// And the rest may be off by this factor.
+const DOUBT: f64 = 1.25;
+const MAX_ADVICE: usize = 12;
+
+pub(crate) struct Plan {
+    pub roots: Vec<LoopId>,
+    pub change: Change,
+    pub before: Cost,
+    pub after: Cost,
+    pub reasons: Vec<Reason>,
+    pub flags: Vec<&'static str>,
+    pub remarks: Vec<Remark>,
+}
+
+pub(crate) enum Change {
+    Rewrite(Nest),
+    /// The loop stays as it is, under a directive.
+    Annotate(Vec<Applied>, Wish),
+}
+
+/// By how much a plan with these steps must beat one without them.
+pub(crate) fn burden(steps: &[Applied]) -> f64 {
+    let each = steps.iter().map(|step| match step.kind {
+        StepKind::Parallelize => 1.0,
+        StepKind::Expand | StepKind::Distribute | StepKind::Shift | StepKind::Reverse | StepKind::Fuse => 1.03,
+        StepKind::Interchange | StepKind::Vectorize => 1.08,
+        StepKind::Tile | StepKind::Skew | StepKind::UnrollAndJam | StepKind::SplitFields => 1.18,
+    });
+    each.product()
+}
+
+impl Plan {
+    pub fn pays(&self) -> bool {
+        self.before.cycles() >= LEAST_GAIN * self.after.cycles()
+    }
+
+    fn steps(&self) -> &[Applied] {
+        match &self.change {
+            Change::Rewrite(nest) => nest.steps(),
+            Change::Annotate(steps, _) => steps,
+        }
+    }
+
+    fn merit(&self) -> f64 {
+        self.before.cycles() - self.after.cycles() * burden(self.steps())
+    }
+
+    /// Absent if the checker does not confirm it.
+    fn advice(mut self, survey: &Survey) -> Option<Advice> {
+        let (profile, steps) = (survey.profile, self.steps().to_vec());
+        let (pragma, code) = match self.change {
+            Change::Annotate(_, wish) => {
+                (Some(openmp::pragma(profile, &survey.program.files, self.roots[0], wish)), None)
+            }
+            Change::Rewrite(nest) => {
+                nest.confirm().ok()?.then_some(())?;
+                self.remarks.extend(nest.inlined().iter().cloned().map(Remark::Inline));
+                self.remarks.extend(nest.reassociates().then_some(Remark::Reassociates));
+                (None, nest.code().ok())
+            }
+        };
+        self.remarks.extend(
+            (!profile[self.roots[0]].code.is_optimised && profile[self.roots[0]].place.source.is_some())
+                .then_some(Remark::Unoptimised),
+        );
+        let ratio = |slowness: f64| self.before.cycles_with(slowness) / self.after.cycles_with(slowness);
+        let (slow, quick) = (ratio(MEMORY_DOUBT), ratio(MEMORY_DOUBT.recip()));
+        let is_threads = steps.iter().any(|step| step.kind == StepKind::Parallelize);
+        let high = slow.max(quick).max(ratio(1.0)) * if is_threads { 1.0 } else { DOUBT };
+        let nest_gain =
+            Gain { low: 1.0 + (slow.min(quick).min(ratio(1.0)) - 1.0) / DOUBT.powi(2), likely: ratio(1.0), high };
+        let share = (self.before.cycles() / survey.cycles).min(1.0);
+        let [low, likely, high] =
+            [nest_gain.low, nest_gain.likely, nest_gain.high].map(|gain| (1.0 - share + share / gain).recip());
+
+        let contexts = self.roots.iter().flat_map(|&root| survey.program.contexts_of(root));
+        let mut irregular: Vec<_> = contexts.flat_map(|&context| survey.program.all_accesses(context)).collect();
+        irregular.retain(|&access| !profile[access].addresses.is_exact() && !profile[access].is_ragged);
+        irregular.sort_by_key(|&access| (profile[access].through.is_none(), std::cmp::Reverse(profile[access].count)));
+        let Plan { roots: nest, reasons, flags, remarks, .. } = self;
+        Some(Advice {
+            nest,
+            steps,
+            nest_gain,
+            program_gain: Gain { low, likely, high },
+            reasons,
+            pragma,
+            code,
+            flags,
+            remarks,
+            irregular,
+        })
+    }
+}
+
+/// The plans that save the most, of which no two are for loops inside one another.
+pub(crate) fn best_apart(survey: &Survey, mut plans: Vec<Plan>) -> Vec<Advice> {
+    plans.retain(|plan| plan.pays() && plan.before.cycles() - plan.after.cycles() >= LEAST_SAVING * survey.cycles);
+    plans.sort_by(|one, other| other.merit().total_cmp(&one.merit()));
+    let mut chosen: Vec<Advice> = Vec::new();
+    for plan in plans {
+        let mut taken = chosen.iter().flat_map(|advice| &advice.nest);
+        if chosen.len() < MAX_ADVICE && !taken.any(|&other| plan.roots.iter().any(|&own| survey.overlap(own, other))) {
+            chosen.extend(plan.advice(survey));
+        }
+    }
+    chosen
+}

@@ -1,0 +1,232 @@
+//! Whether an innermost loop can use vectors, what that would gain, and what the compiler needs for it.
+
+use std::collections::BTreeSet;
+
+use fold_nest::{Applied, At, Mark, Nest, Step, StepKind};
+use fold_profile::{AccessId, AccessKind, ContextId, ContextKind, LoopId, Profile, Verdict};
+use fold_source::{Kind, Language, Statement};
+
+use crate::cost::{Part, Stream, Stride, vector_gain};
+use crate::openmp::Wish;
+use crate::plan::{Change, Plan};
+use crate::survey::{Hot, Survey};
+use crate::{Caution, Objection, Potential, Reason, Remark, StrideKind, Vector};
+
+/// Compilers keep to 256 bits unless they are told otherwise.
+const PREFERRED_BYTES: u32 = 32;
+/// The functions of which glibc has vector versions that compilers call.
+const VECTOR_MATH: [&str; 6] = ["sin", "cos", "exp", "log", "pow", "sincos"];
+const MAX_STRUCT_BYTES: u64 = 512;
+/// A loop that is not worth vectors gets a word if it has one part in this many of the instructions.
+const NOTABLE_ONE_IN: u64 = 10;
+
+/// Absent unless the loop is innermost.
+pub(crate) fn potential(survey: &Survey, id: LoopId) -> Option<Vector> {
+    let (profile, contexts) = (survey.profile, survey.program.contexts_of(id));
+    let context = *contexts.first().filter(|_| contexts.iter().all(|&it| survey.program.loops_in(it).is_empty()))?;
+    let safe_width = match profile[id].parallel.verdict {
+        Verdict::Parallel | Verdict::Reduction => None,
+        Verdict::Unknown => Some(1),
+        Verdict::Serial => {
+            let nest =
+                survey.find(id).and_then(|hot| survey.subject(hot)).filter(|it| !it.nest.statements().is_empty());
+            Some(nest.and_then(|it| it.nest.least_distance(At { statement: 0, level: 0 })).unwrap_or(1))
+        }
+    };
+    let mut own = survey.program.own_accesses(context);
+    own.retain(|&access| profile[access].context == context);
+    let strides: Vec<_> = own.into_iter().map(|access| (access, stride_kind(profile, access))).collect();
+    let scatters =
+        strides.iter().any(|&(access, kind)| kind == StrideKind::Irregular && profile[access].accumulates.is_some());
+    let is_plain = profile[id].parallel.private.is_empty() && !scatters && callees(survey, context).all(is_vector_math);
+    let is_vectorizable = profile[id].code.lanes > 1 || (is_plain && safe_width != Some(1));
+    Some(Vector { safe_width, is_vectorizable, strides })
+}
+
+fn inner_stride(profile: &Profile, access: AccessId) -> Option<u64> {
+    profile[access].addresses.strides(0).pop().flatten().map(i64::unsigned_abs)
+}
+
+fn stride_kind(profile: &Profile, access: AccessId) -> StrideKind {
+    match inner_stride(profile, access) {
+        Some(0) => StrideKind::Invariant,
+        Some(bytes) if bytes == u64::from(profile[access].bytes) => StrideKind::Unit,
+        Some(_) => StrideKind::Constant,
+        None => StrideKind::Irregular,
+    }
+}
+
+/// The functions that a loop calls itself.
+fn callees<'a>(survey: &Survey<'a>, context: ContextId) -> impl Iterator<Item = &'a str> {
+    let profile = survey.profile;
+    survey.program.children(context).iter().filter_map(move |&child| match &profile[child].kind {
+        ContextKind::Call { function, .. } => Some(&**function),
+        _ => None,
+    })
+}
+
+/// Takes the names that the library's versions have, such as `expf` and `__ieee754_exp_fma`.
+fn is_vector_math(function: &str) -> bool {
+    function
+        .split(['_', '@'])
+        .any(|word| VECTOR_MATH.iter().any(|name| matches!(word.strip_prefix(name), Some("" | "f" | "f32" | "f64"))))
+}
+
+/// How many elements of the widest type in a loop fit in a vector.
+pub(crate) fn lanes(profile: &Profile, streams: &[&mut Stream]) -> u32 {
+    let data =
+        streams.iter().filter(|it| !streams.iter().any(|other| profile[other.access].through == Some(it.access)));
+    let element = data.map(|stream| stream.bytes as u32).filter(|&bytes| bytes <= 8).max().unwrap_or(8).max(2);
+    profile.run.machine.vector_bytes.clamp(16, PREFERRED_BYTES) / element
+}
+
+/// How many times faster vectors would make the instructions of a loop. An element that is not next to the one before
+/// is still moved by itself, and so are the iterations that fill no vector.
+pub(crate) fn speed(profile: &Profile, streams: &[&mut Stream], direction: &[f64], trips: f64) -> f64 {
+    let strides = || {
+        streams.iter().map(|stream| (stream.stride(direction), stream.bytes)).filter(|it| it.0 != Stride::Bytes(0.0))
+    };
+    let apart =
+        strides().filter(|&(stride, bytes)| stride != Stride::Bytes(bytes) && stride != Stride::Bytes(-bytes)).count();
+    let lanes = lanes(profile, streams);
+    let scalar = (1.5 * apart as f64 / strides().count().max(1) as f64 + f64::from(lanes) / trips).min(1.0);
+    (scalar + (1.0 - scalar) / vector_gain(lanes)).recip()
+}
+
+/// The nest with vectors in the innermost loop around a statement, if its code allows them and has none yet.
+pub(crate) fn vectorised(survey: &Survey, loops: &[Potential], nest: &Nest, statement: usize) -> Option<Nest> {
+    let (levels, written) = (nest.levels(statement), *nest.statements()[statement].path.last()?);
+    let level = levels
+        .iter()
+        .rposition(|level| level.mark != Mark::Unrolled)
+        .filter(|_| levels[levels.len() - 1].is_innermost())?;
+    let is_plain = |&statement: &usize| {
+        let Some(&source) = nest.statements()[statement].path.last() else { return false };
+        let item = &nest.loops()[source];
+        let calls = item.contexts.iter().any(|&context| callees(survey, context).next().is_some());
+        loops[item.id.0 as usize].vector.is_some() && (!calls || nest.statements()[statement].uses.calls.is_empty())
+    };
+    let is_done = levels[level].source == written && survey.profile[nest.loops()[written].id].code.lanes > 1;
+    let is_open = !is_done && levels[level].statements().iter().all(is_plain);
+    is_open.then(|| nest.apply(&Step::Vectorize(At { statement, level })).ok()).flatten()
+}
+
+fn with_text<T>(survey: &Survey, id: LoopId, read: impl FnOnce(&Statement, Language) -> T) -> Option<T> {
+    let at = survey.profile[id].place.source.as_ref()?;
+    let function = survey.program.files.function_at(at)?;
+    Some(read(function.path_to_loop(at.line, at.column)?.last()?, function.language))
+}
+
+pub(crate) fn flags(survey: &Survey, id: LoopId) -> Vec<&'static str> {
+    let (item, context) = (&survey.profile[id], survey.program.contexts_of(id)[0]);
+    let roots = with_text(survey, id, |it, _| it.uses.calls.iter().any(|name| name.contains("sqrt")));
+    let branches = with_text(survey, id, |it, _| match &it.kind {
+        Kind::Loop(item) => {
+            it.text.contains('?') || item.body.iter().any(|inner| matches!(inner.kind, Kind::Branching(_)))
+        }
+        _ => false,
+    });
+    let calls = callees(survey, context).any(is_vector_math);
+    let wanted = [
+        ("-O2", !item.code.is_optimised),
+        ("-fopenmp-simd", true),
+        ("-march=native", true),
+        ("-ffast-math", calls),
+        ("-fno-math-errno", !calls && roots == Some(true)),
+        ("-fno-trapping-math", !calls && branches == Some(true)),
+    ];
+    wanted.into_iter().filter_map(|(flag, is_wanted)| is_wanted.then_some(flag)).collect()
+}
+
+pub(crate) fn plans(survey: &Survey, loops: &[Potential], cautions: &mut Vec<Caution>) -> Vec<Plan> {
+    let mut plans = Vec::new();
+    for hot in survey.hot.iter().filter(|hot| survey.profile[hot.id].code.lanes <= 1) {
+        let Some(vector) = loops[hot.id.0 as usize].vector.as_ref().filter(|it| it.is_vectorizable) else { continue };
+        let plain = plan(survey, hot, vector, None);
+        let split =
+            structs(survey, hot, vector).map(|fields| plan(survey, hot, vector, Some(fields))).filter(Plan::pays);
+        let is_notable = survey.profile[hot.id].instructions > survey.profile.run.instructions / NOTABLE_ONE_IN;
+        if is_notable && !plain.pays() && split.is_none() {
+            let objection =
+                if hot.cost.memory() > hot.cost.compute { Objection::MemoryBound } else { Objection::PoorVectors };
+            cautions.push(Caution { looped: hot.id, objection });
+        }
+        plans.extend([plain].into_iter().chain(split));
+    }
+    plans
+}
+
+/// With `fields`, each of these accesses gets an array of its own.
+fn plan(survey: &Survey, hot: &Hot, vector: &Vector, fields: Option<Vec<AccessId>>) -> Plan {
+    let (profile, item) = (survey.profile, &survey.profile[hot.id]);
+    let step = |kind, names, amounts| Applied { kind, loops: vec![hot.id], names, amounts };
+    let (mut steps, mut reasons, mut sweep) = (Vec::new(), Vec::new(), survey.work().as_run(hot.context));
+    let mut streams: Vec<_> = sweep.body.iter_mut().flat_map(Part::streams).collect();
+    if let Some(fields) = fields {
+        let bytes = inner_stride(profile, fields[0]).unwrap_or(1);
+        let mut offsets = BTreeSet::new();
+        for stream in streams.iter_mut().filter(|stream| fields.contains(&stream.access)) {
+            offsets.insert((stream.start as u64 % bytes, stream.bytes as u64));
+            stream.narrow(bytes as f64);
+        }
+        steps.push(step(StepKind::SplitFields, vec![profile[fields[0]].name.clone()], Vec::new()));
+        reasons.push(Reason::Sparse { access: fields[0], used: offsets.iter().map(|it| it.1).sum(), bytes });
+    }
+    streams.retain(|stream| profile[stream.access].context == hot.context);
+    let lanes = u64::from(lanes(profile, &streams)).min(vector.safe_width.unwrap_or(u64::MAX)) as u32;
+    sweep.speed = speed(profile, &streams, &sweep.direction, sweep.trips).min(vector_gain(lanes));
+    sweep.chain /= sweep.speed;
+    steps.push(step(StepKind::Vectorize, Vec::new(), vec![lanes.into()]));
+    reasons.push(Reason::Scalar { looped: hot.id, lanes });
+
+    let gather = vector.strides.iter().find(|(_, kind)| *kind == StrideKind::Irregular).map(|it| Remark::Gather(it.0));
+    let rounds = item.parallel.reductions.iter().any(|it| it.floating_point);
+    let remarks =
+        [gather, restrict(survey, hot, vector), rounds.then_some(Remark::Reassociates)].into_iter().flatten().collect();
+    let wish = Wish { threads: false, simd: true, collapse: 1, is_uneven: false, safe_length: vector.safe_width };
+    let (before, after) = (hot.cost, survey.cost(hot.context, vec![Part::Loop(sweep)]));
+    Plan {
+        roots: vec![hot.id],
+        change: Change::Annotate(steps, wish),
+        before,
+        after,
+        reasons,
+        flags: flags(survey, hot.id),
+        remarks,
+    }
+}
+
+/// The accesses to members of an array of structs that the loop walks through, the most frequent first.
+fn structs(survey: &Survey, hot: &Hot, vector: &Vector) -> Option<Vec<AccessId>> {
+    let profile = survey.profile;
+    let arrays = with_text(survey, hot.id, |it, _| {
+        it.uses.references.iter().filter(|it| it.member.is_some()).map(|it| it.array.clone()).collect::<BTreeSet<_>>()
+    })?;
+    let is_small = |access: AccessId| inner_stride(profile, access) <= Some(MAX_STRUCT_BYTES);
+    let mut fields: Vec<_> =
+        vector.strides.iter().filter(|it| it.1 == StrideKind::Constant && is_small(it.0)).map(|it| it.0).collect();
+    fields.sort_by_key(|&access| (!arrays.contains(&profile[access].name), std::cmp::Reverse(profile[access].count)));
+    let first = *fields.first().filter(|_| !arrays.is_empty())?;
+    fields.retain(|&access| {
+        profile[access].origin == profile[first].origin && inner_stride(profile, access) == inner_stride(profile, first)
+    });
+    Some(fields)
+}
+
+/// The pointers that the loop writes through, if none of them ever reached memory that another did.
+fn restrict(survey: &Survey, hot: &Hot, vector: &Vector) -> Option<Remark> {
+    let profile = survey.profile;
+    with_text(survey, hot.id, |_, language| language != Language::Fortran)?.then_some(())?;
+    let all = survey.program.contexts_of(hot.id).iter().map(|&context| survey.program.own_accesses(context));
+    let (mut names, mut has_other) = (BTreeSet::new(), false);
+    for accesses in all.filter(|_| vector.safe_width.is_none()) {
+        for store in accesses.iter().map(|&it| &profile[it]).filter(|it| it.kind != AccessKind::Load) {
+            let mut others =
+                accesses.iter().map(|&it| &profile[it]).filter(|other| other.name != store.name).peekable();
+            has_other |= others.peek().is_some();
+            (store.name != store.object && !others.any(|other| other.may_meet(store))).then_some(())?;
+            names.insert(store.name.clone());
+        }
+    }
+    has_other.then(|| Remark::Restrict(names.into_iter().collect()))
+}

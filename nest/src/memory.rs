@@ -1,0 +1,237 @@
+//! The dependences that the trace shows: between folded accesses, and those that only a loop's verdict knows of.
+//!
+//! Each pair of accesses gives boxes of distances. A box that is only a cover is dropped if the loop that would carry
+//! it was found to carry nothing.
+
+use std::collections::BTreeMap;
+
+use fold_polyhedra::{Affine, Distances, Indexed, Touch, distances};
+use fold_profile::{Access, AccessKind, Profile, Verdict};
+
+use crate::Program;
+use crate::attribution::{Site, lines};
+use crate::model::{ANY, Bounds, Dependence, Original, Storage, Temporary, ZERO, pairs};
+
+/// A nest whose accesses make more pairs of pieces is not analysed.
+const MAX_PAIRS: usize = 4000;
+
+/// Fails past the limit.
+pub(crate) fn add_dependences(program: &Program, original: &mut Original, sites: &[Site]) -> Option<()> {
+    let profile = program.profile;
+    add_unlisted(profile, original, sites);
+    let homes = homes(profile, original, sites);
+    let mut candidates = Vec::new();
+    for (index, one) in sites.iter().enumerate().filter(|&(index, _)| homes[index] != Home::Statement) {
+        let others = (index..sites.len()).filter(|&other| homes[other] != Home::Statement);
+        candidates.extend(others.filter(|&other| may_conflict(profile, one, &sites[other])).map(|it| (index, it)));
+    }
+    let pieces = |site: usize| profile[sites[site].id].addresses.pieces().len();
+    (candidates.iter().map(|&(one, other)| pieces(one) * pieces(other)).sum::<usize>() <= MAX_PAIRS).then_some(())?;
+    for (one, other) in candidates {
+        let private = match homes[one] {
+            Home::Loop(home) if homes[one] == homes[other] => original.loops[home].path.len(),
+            _ => 0,
+        };
+        let found = Pair { profile, original, sites: [&sites[one], &sites[other]], private }.dependences();
+        original.dependences.extend(found);
+    }
+    Some(())
+}
+
+/// What loops carry in registers or in the kernel.
+fn add_unlisted(profile: &Profile, original: &mut Original, sites: &[Site]) {
+    for carrier in 0..original.loops.len() {
+        let (item, all) = (&profile[original.loops[carrier].id], original.statements_in(carrier));
+        let mut found = Vec::new();
+        if item.code.hides_dependence || item.parallel.verdict == Verdict::Unknown {
+            let variable = item.parallel.blockers.first().map_or("", |blocker| &blocker.variable);
+            found.extend(pairs(&all, &all).map(|pair| original.carried(carrier, pair, variable)));
+        }
+        for reduction in &item.parallel.reductions {
+            let is_traced = |site: &Site| {
+                let access = &profile[site.id];
+                site.path.iter().any(|it| it.0 == carrier)
+                    && access.accumulates.is_some()
+                    && access.name == reduction.variable
+            };
+            let is_there = |&statement: &usize| {
+                lines(&reduction.place).any(|at| original.statements[statement].spans.iter().any(|it| it.holds(at)))
+            };
+            let there: Vec<_> = all.iter().copied().filter(is_there).collect();
+            let users = if there.is_empty() { &all } else { &there };
+            let carried = pairs(users, users).map(|pair| original.carried(carrier, pair, &reduction.variable));
+            let unlisted = carried.filter(|_| !sites.iter().any(is_traced));
+            found.extend(unlisted.map(|dependence| Dependence { is_reduction: true, ..dependence }));
+        }
+        original.dependences.extend(found);
+    }
+}
+
+/// Where the values of an object stay.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Home {
+    Anywhere,
+    /// In one iteration of this source loop.
+    Loop(usize),
+    Statement,
+}
+
+/// For each site. Objects that have a loop for their home become temporaries.
+fn homes(profile: &Profile, original: &mut Original, sites: &[Site]) -> Vec<Home> {
+    let mut groups = BTreeMap::<_, Vec<usize>>::new();
+    let home = |site: &Site| {
+        let access = &profile[site.id];
+        let life = access.life.filter(|&life| profile.ancestry(life).any(|context| context == site.path[0].1));
+        let (home, storage) = match life.map(|life| (life, profile.dimensions(life).len() - site.outer)) {
+            Some((life, depth)) => {
+                let is_in_level = site.path.iter().any(|&(_, inner)| profile.ancestry(inner).any(|it| it == life));
+                if !is_in_level {
+                    return Home::Statement;
+                }
+                (site.path[depth - 1].0, Storage::Local)
+            }
+            None => {
+                let is_home = |&&(source, _): &&(usize, _)| {
+                    let parallel = &profile[original.loops[source].id].parallel;
+                    parallel.verdict < Verdict::Unknown && parallel.private.contains(&access.object)
+                };
+                let Some(&(home, _)) = site.path.iter().rfind(is_home) else { return Home::Anywhere };
+                (home, Storage::Shared)
+            }
+        };
+        let statements = groups.entry((home, &access.object, storage == Storage::Local)).or_default();
+        statements.extend(site.statements.iter().map(|&(statement, _)| statement));
+        Home::Loop(home)
+    };
+    let homes = sites.iter().map(home).collect();
+    for ((home, name, is_local), mut statements) in groups {
+        statements.retain(|&statement| original.statements[statement].path.contains(&home));
+        statements.sort_unstable();
+        statements.dedup();
+        let storage = if is_local { Storage::Local } else { Storage::Shared };
+        original.temporaries.push(Temporary { name: name.clone(), home, statements, storage });
+    }
+    homes
+}
+
+fn may_conflict(profile: &Profile, one: &Site, other: &Site) -> bool {
+    let writes = |site: &Site| site.statements.iter().any(|&(_, writes)| writes);
+    one.outside == other.outside && (writes(one) || writes(other)) && profile[one.id].may_meet(&profile[other.id])
+}
+
+struct Pair<'a> {
+    profile: &'a Profile,
+    original: &'a Original,
+    sites: [&'a Site; 2],
+    /// This many outer loops give each iteration its own object.
+    private: usize,
+}
+
+impl Pair<'_> {
+    fn accesses(&self) -> [&Access; 2] {
+        self.sites.map(|site| &self.profile[site.id])
+    }
+
+    fn dependences(&self) -> Vec<Dependence> {
+        let mut found = Vec::new();
+        for distances in self.boxes() {
+            for &(one, writes) in &self.sites[0].statements {
+                for &(other, _) in self.sites[1].statements.iter().filter(|other| writes || other.1) {
+                    self.orient([one, other], &distances, &mut found);
+                }
+            }
+        }
+        found
+    }
+
+    /// The second site minus the first, over the outer loops whose indices can be compared.
+    fn boxes(&self) -> Vec<Distances> {
+        let ([one, other], loops) = (self.sites, &self.original.loops);
+        // Each context counts from 0, so two contexts of one loop cannot be compared.
+        let is_comparable = |((one, here), (other, there)): &(&(usize, _), &(usize, _))| {
+            here == there
+                || (one != other
+                    && (loops[*one].step, &loops[*one].start) == (loops[*other].step, &loops[*other].start))
+        };
+        let depth = one.path.iter().zip(&other.path).take_while(is_comparable).count();
+        let indices = self.sites.map(|site| {
+            let index = |&(source, _): &(usize, _)| {
+                let Affine { constant, coefficients } = &loops[source].index;
+                Affine { constant: *constant, coefficients: [&vec![0; site.outer][..], coefficients].concat() }
+            };
+            site.path[..depth].iter().map(index).collect::<Vec<_>>()
+        });
+        let [first, second] = [0, 1].map(|side| {
+            let access = self.accesses()[side];
+            Indexed { touch: Touch { addresses: &access.addresses, bytes: access.bytes }, indices: &indices[side] }
+        });
+        let mut boxes = distances(first, second, one.outer);
+        boxes.iter_mut().for_each(|it| it.is_attained &= self.accesses().iter().all(|access| !access.is_ragged));
+
+        // A register may stand in for the loads of later iterations.
+        let reuse = |side: usize, depth: usize| {
+            let code = self.profile[loops[self.sites[side].path[depth].0].id].code;
+            let is_reread = self.accesses()[side].kind == AccessKind::Load || code.hides_dependence;
+            if is_reread { i64::from(code.reuse) } else { 0 }
+        };
+        let widened = |it: &Distances| {
+            let widen = |(depth, (least, most)): (usize, &Bounds)| {
+                (
+                    least.and_then(|it| it.checked_sub(reuse(0, depth))),
+                    most.and_then(|it| it.checked_add(reuse(1, depth))),
+                )
+            };
+            let bounds: Vec<_> = it.bounds.iter().enumerate().map(widen).collect();
+            (bounds != it.bounds).then_some(Distances { bounds, is_attained: false })
+        };
+        boxes.extend(boxes.iter().filter_map(widened).collect::<Vec<_>>());
+        boxes
+    }
+
+    /// Splits a box between two statements by the loop that carries each part, and by which of them comes first.
+    fn orient(&self, ends: [usize; 2], distances: &Distances, found: &mut Vec<Dependence>) {
+        let (original, [first, second]) = (self.original, self.accesses());
+        let [one, other] = ends.map(|end| &original.statements[end]);
+        let known = |side: usize, path: &[usize]| {
+            self.sites[side].path.iter().zip(path).take_while(|(it, own)| it.0 == **own).count()
+        };
+        let known = known(0, &one.path).min(known(1, &other.path)).min(distances.bounds.len());
+        let mut bounds = distances.bounds[..known].to_vec();
+        bounds.resize(one.path.len().min(other.path.len()), ANY);
+        let is_reduction = first.accumulates.is_some() && first.accumulates == second.accumulates;
+        let mut add = |bounds: Vec<Bounds>, is_forward: bool| {
+            let (source, sink) = if is_forward { (ends[0], ends[1]) } else { (ends[1], ends[0]) };
+            let distances = if is_forward { bounds } else { bounds.into_iter().map(negated).collect() };
+            found.push(Dependence { source, sink, distances, is_reduction, variable: first.name.clone() });
+        };
+        for depth in 0..one.common_depth(other) {
+            let parallel = &self.profile[original.loops[one.path[depth]].id].parallel;
+            let accumulates = [first, second].iter().any(|access| access.accumulates.is_some());
+            let is_free =
+                parallel.verdict == Verdict::Parallel || (parallel.verdict == Verdict::Reduction && !accumulates);
+            // The verdict allows dependences through a private object.
+            let is_listed = [first, second].iter().any(|access| parallel.private.contains(&access.object));
+            let is_excluded = is_free && !is_listed && (!distances.is_attained || depth >= known);
+            for is_forward in [true, false].into_iter().filter(|_| depth >= self.private && !is_excluded) {
+                let facing = |bounds: Bounds| if is_forward { bounds } else { negated(bounds) };
+                let (least, most) = facing(bounds[depth]);
+                if most.is_none_or(|most| most > 0) {
+                    let mut part = bounds.clone();
+                    part[depth] = facing((least.max(Some(1)), most));
+                    add(part, is_forward);
+                }
+            }
+            if bounds[depth].0 > Some(0) || bounds[depth].1.is_some_and(|most| most < 0) {
+                return;
+            }
+            bounds[depth] = ZERO;
+        }
+        if ends[0] != ends[1] {
+            add(bounds, ends[0] < ends[1]);
+        }
+    }
+}
+
+fn negated((least, most): Bounds) -> Bounds {
+    (most.and_then(i64::checked_neg), least.and_then(i64::checked_neg))
+}

@@ -1,0 +1,277 @@
+//! A nest as C, with the user's names. isl makes the loops.
+
+use std::collections::BTreeSet;
+
+use fold_polyhedra::isl::{Code, NoAnswer, generate};
+use fold_source::Sum;
+
+use crate::model::{Level, Mark, Nest, Temporary};
+use crate::schedule::{Schedule, dimension};
+use crate::text::{fresh, name_spans, names, substituted};
+
+const INDENT: &str = "  ";
+
+impl Nest {
+    /// The code may use `min`, `max`, and `floord`, which divides and rounds down. Statements of Fortran stay as they are.
+    pub fn code(&self) -> Result<String, NoAnswer> {
+        let schedule = Schedule::of(self);
+        let texts =
+            self.original.statements.iter().map(|statement| &*statement.text).chain(schedule.parameters.clone());
+        let taken = texts.flat_map(names).map(str::to_owned).collect();
+        let mut printer =
+            Printer { nest: self, schedule, taken, mirrors: true, iterators: Vec::new(), lines: Vec::new() };
+        // isl counts only upwards. A loop that runs down is made upwards and turned round, unless isl has split it.
+        let mut code = generate(printer.schedule.text(|level| printer.is_mirrored(level)))?;
+        if !printer.can_mirror(&code, &mut Vec::new()) {
+            printer.mirrors = false;
+            code = generate(printer.schedule.text(|_| false))?;
+        }
+        printer.declarations();
+        printer.block(&code, 0);
+        Ok(printer.lines.join("\n"))
+    }
+}
+
+struct Printer<'n> {
+    nest: &'n Nest,
+    schedule: Schedule<'n>,
+    taken: BTreeSet<String>,
+    mirrors: bool,
+    /// isl's name and ours for each loop that is open.
+    iterators: Vec<(String, String)>,
+    lines: Vec<String>,
+}
+
+impl<'n> Printer<'n> {
+    fn is_mirrored(&self, level: &Level) -> bool {
+        self.mirrors && self.runs_down(level)
+    }
+
+    fn runs_down(&self, level: &Level) -> bool {
+        let item = &self.nest.original.loops[level.source];
+        level.size() == 1 && level.terms[0].row[item.depth()] * item.step == -1
+    }
+
+    /// Whether each level that runs down has become one plain loop.
+    fn can_mirror(&self, code: &[Code], open: &mut Vec<(&'n Level, bool)>) -> bool {
+        code.iter().all(|code| match code {
+            Code::For { iterator, condition, step, body, .. } => {
+                let level = self.level(iterator, body);
+                let is_new = !open.iter().any(|(known, _)| std::ptr::eq(*known, level));
+                let is_plain = is_new && step == "1" && last_value(iterator, condition).is_some();
+                open.push((level, true));
+                let own = open.len() - 1;
+                let fits = (is_plain || !self.runs_down(level)) && self.can_mirror(body, open);
+                open[own].1 = false;
+                fits
+            }
+            Code::If { then, otherwise, .. } => self.can_mirror(then, open) && self.can_mirror(otherwise, open),
+            Code::Call { statement, .. } => self.schedule.groups[group(statement)].levels.iter().all(|&level| {
+                !self.runs_down(level) || open.iter().any(|&(known, is_open)| is_open && std::ptr::eq(known, level))
+            }),
+        })
+    }
+
+    /// The level that a generated loop stands for.
+    fn level(&self, iterator: &str, body: &[Code]) -> &'n Level {
+        let levels = &self.schedule.groups[first_group(body)].levels;
+        let own = (0..levels.len()).find(|&depth| iterator == format!("c{}", dimension(depth)));
+        levels[own.unwrap_or(levels.len() - 1)]
+    }
+
+    fn line(&mut self, depth: usize, text: &str) {
+        self.lines.extend(text.lines().map(|line| format!("{}{line}", INDENT.repeat(depth))));
+    }
+
+    fn expanded(&self) -> impl Iterator<Item = (&'n Temporary, String)> {
+        let nest = self.nest;
+        nest.expanded.iter().enumerate().map(move |(rank, &index)| {
+            let (all, name) = (&nest.original.temporaries, &nest.original.temporaries[index].name);
+            let namesakes = nest.expanded[..rank].iter().filter(|&&other| all[other].name == *name).count();
+            let counter = &nest.original.loops[all[index].home].range.counter;
+            (&all[index], fresh(format!("{name}_{counter}{}", "_".repeat(namesakes)), |it| self.taken.contains(it)))
+        })
+    }
+
+    fn declarations(&mut self) {
+        let original = &*self.nest.original;
+        let mut lines: Vec<_> = original.declarations.iter().map(|(_, text)| text.clone()).collect();
+        lines.dedup();
+        for (temporary, array) in self.expanded() {
+            let declared = temporary.statements.iter().flat_map(|&it| &original.statements[it].uses.declared);
+            let kind = match declared.into_iter().find(|(name, _)| *name == temporary.name) {
+                Some((_, kind)) if kind.contains('*') => kind.trim_end_matches("const").to_owned(),
+                Some((_, kind)) => kind.replace("const ", ""),
+                None => format!("__typeof__({})", temporary.name),
+            };
+            let range = &original.loops[temporary.home].range;
+            lines.push(format!("{kind} {array}[{}];", difference(&range.last, &range.first, 1)));
+        }
+        lines.iter().for_each(|line| self.line(0, line));
+    }
+
+    fn block(&mut self, code: &[Code], depth: usize) {
+        for code in code {
+            match code {
+                Code::For { iterator, first, condition, step, body } => {
+                    let level = self.level(iterator, body);
+                    let name = self.name(level);
+                    self.iterators.push((iterator.clone(), name.clone()));
+                    let (first, last) = (self.expression(first), last_value(iterator, condition));
+                    let clauses = match last.filter(|_| self.is_mirrored(level)) {
+                        Some(last) => format!("{}; {name} >= {first}; {name}--", self.expression(&last)),
+                        None if step == "1" => format!("{first}; {}; {name}++", self.expression(condition)),
+                        None => format!("{first}; {}; {name} += {step}", self.expression(condition)),
+                    };
+                    if let Some(pragma) = self.pragma(level, body) {
+                        self.line(depth, &pragma);
+                    }
+                    let declared = self.nest.original.loops[level.source].range.declared_as.as_deref();
+                    let kind = if declared.is_none_or(|kind| kind == "int") { "int" } else { "long" };
+                    self.headed(&format!("for ({kind} {name} = {clauses})"), body, depth);
+                    self.iterators.pop();
+                }
+                Code::If { condition, then, otherwise } => {
+                    self.headed(&format!("if ({})", self.expression(condition)), then, depth);
+                    if !otherwise.is_empty() {
+                        self.headed("else", otherwise, depth);
+                    }
+                }
+                Code::Call { statement, arguments } => {
+                    for text in self.statements(group(statement), arguments) {
+                        self.line(depth, &text);
+                    }
+                }
+            }
+        }
+    }
+
+    fn headed(&mut self, head: &str, body: &[Code], depth: usize) {
+        let needs_braces = match body {
+            [Code::For { .. }] => !head.starts_with("for"),
+            [Code::Call { statement, .. }] => {
+                let statements =
+                    &self.nest.original.statements[self.schedule.groups[group(statement)].statements.clone()];
+                !matches!(statements, [only] if only.uses.declared.is_empty() && !only.text.starts_with("if"))
+            }
+            _ => true,
+        };
+        self.line(depth, &format!("{head}{}", if needs_braces { " {" } else { "" }));
+        self.block(body, depth + 1);
+        if needs_braces {
+            self.line(depth, "}");
+        }
+    }
+
+    fn name(&self, level: &Level) -> String {
+        let counter = &self.nest.original.loops[level.source].range.counter;
+        let wanted = match () {
+            () if level.terms.len() > 1 => "diagonal".to_owned(),
+            () if level.size() > 1 && counter.len() == 1 => counter.repeat(2),
+            () if level.size() > 1 => format!("{counter}_block"),
+            () if self.runs_down(level) && !self.mirrors => format!("minus_{counter}"),
+            () => counter.clone(),
+        };
+        // A statement's own counters are replaced, so their names are free.
+        let is_used = |name: &str| {
+            level.statements().into_iter().map(|it| &self.nest.original.statements[it]).any(|statement| {
+                names(&statement.text).any(|other| other == name)
+                    && !statement.path.iter().any(|&it| self.nest.original.loops[it].range.counter == name)
+            })
+        };
+        fresh(wanted, |name| {
+            is_used(name)
+                || self.iterators.iter().any(|(_, open)| open == name)
+                || self.schedule.parameters.iter().any(|it| names(it).any(|other| other == name))
+        })
+    }
+
+    fn expression(&self, text: &str) -> String {
+        substituted(text, |name| {
+            let parameter =
+                || Some((*self.schedule.parameters.get(name.strip_prefix('p')?.parse::<usize>().ok()?)?).into());
+            self.iterators.iter().rfind(|(theirs, _)| theirs == name).map(|(_, ours)| ours.clone()).or_else(parameter)
+        })
+    }
+
+    fn pragma(&self, level: &Level, body: &[Code]) -> Option<String> {
+        let (original, inside) = (&*self.nest.original, level.statements());
+        let uses = || inside.iter().map(|&statement| &original.statements[statement].uses);
+        let mut private: BTreeSet<_> = uses().flat_map(|uses| uses.written.iter().cloned()).collect();
+        private.retain(|name| !uses().any(|uses| uses.declared.iter().any(|(declared, _)| declared == name)));
+        for (temporary, array) in self.expanded().filter(|(it, _)| it.statements.iter().any(|it| inside.contains(it))) {
+            private.remove(&temporary.name);
+            let outer = ..original.loops[temporary.home].depth();
+            private.extend(level.terms.iter().any(|term| term.row[outer].iter().any(|&it| it != 0)).then_some(array));
+        }
+        let private = Some(private.into_iter().collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
+        let clause = private.map_or(String::new(), |list| format!(" private({list})"));
+        match level.mark {
+            Mark::Threads => Some(format!("#pragma omp parallel for{clause}")),
+            Mark::Vector => Some(format!("#pragma omp simd{clause}")),
+            Mark::Unrolled => level.tile.filter(|_| !body.is_empty()).map(|size| format!("#pragma GCC unroll {size}")),
+            Mark::Plain => None,
+        }
+    }
+
+    fn statements(&self, group: usize, arguments: &[String]) -> Vec<String> {
+        let original = &*self.nest.original;
+        let counters: Vec<_> = self.schedule.loops(group).map(|item| &item.range.counter).zip(arguments).collect();
+        let text = |index: usize| {
+            let mut text = original.statements[index].text.clone();
+            for (temporary, array) in self.expanded().filter(|(temporary, _)| temporary.statements.contains(&index)) {
+                if original.statements[index].uses.declared.iter().any(|(name, _)| *name == temporary.name) {
+                    let own = name_spans(&text).into_iter().find(|span| text[span.clone()] == temporary.name);
+                    text.drain(..own.map_or(0, |span| span.start));
+                }
+                let range = &original.loops[temporary.home].range;
+                let counter = fold_source::Term { text: range.counter.clone(), names: BTreeSet::new() };
+                let element = format!(
+                    "{array}[{}]",
+                    difference(&Sum { constant: 0, terms: vec![(counter, 1)] }, &range.first, 0)
+                );
+                text = substituted(&text, |name| (name == temporary.name).then(|| element.clone()));
+            }
+            substituted(&text, |name| {
+                counters.iter().rfind(|(counter, _)| *counter == name).map(|it| self.expression(it.1))
+            })
+        };
+        self.schedule.groups[group].statements.clone().map(text).collect()
+    }
+}
+
+/// The number in `S0`.
+fn group(statement: &str) -> usize {
+    statement[1..].parse().expect("isl gives back the names that it was given")
+}
+
+fn first_group(code: &[Code]) -> usize {
+    match &code[0] {
+        Code::For { body, .. } | Code::If { then: body, .. } => first_group(body),
+        Code::Call { statement, .. } => group(statement),
+    }
+}
+
+/// The last value that a condition such as `c1 < n` allows.
+fn last_value(iterator: &str, condition: &str) -> Option<String> {
+    let bound = condition.strip_prefix(iterator).filter(|bound| !bound.contains("&&"))?;
+    bound.strip_prefix(" <= ").map(str::to_owned).or_else(|| Some(format!("{} - 1", bound.strip_prefix(" < ")?)))
+}
+
+/// `one - other + constant`
+fn difference(one: &Sum, other: &Sum, constant: i64) -> String {
+    let terms = one.terms.iter().map(|(term, factor)| (&*term.text, *factor));
+    let terms = terms.chain(other.terms.iter().map(|(term, factor)| (&*term.text, -factor)));
+    let parts = terms.chain([("", one.constant - other.constant + constant)]).filter(|&(_, factor)| factor != 0);
+    let text: String = parts
+        .map(|(term, factor)| {
+            let sign = if factor < 0 { " - " } else { " + " };
+            match (term, factor.abs()) {
+                ("", size) => format!("{sign}{size}"),
+                (term, 1) => format!("{sign}{term}"),
+                (term, size) => format!("{sign}{size} * {term}"),
+            }
+        })
+        .collect();
+    text.strip_prefix(" + ").map_or_else(|| format!("0{text}"), str::to_owned)
+}

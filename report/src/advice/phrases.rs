@@ -1,0 +1,244 @@
+//! Advice in plain words.
+
+use fold_advisor::{Advice, Applied, Caution, Gain, Objection, Reason, Remark, StepKind, StrideKind, Vector};
+use fold_profile::{AccessId, ContextKind, LoopId, MachineCode, Place, Profile};
+
+use crate::explain;
+use crate::names::Names;
+use crate::page::escaped;
+use crate::words::{self, counted, listed, variable};
+
+/// Of the places that never ran, and of the irregular accesses.
+const MOST_EXAMPLES: usize = 2;
+
+pub fn step_kind(kind: StepKind) -> &'static str {
+    match kind {
+        StepKind::Expand => "expand",
+        StepKind::Distribute => "distribute",
+        StepKind::Fuse => "fuse",
+        StepKind::Shift => "shift",
+        StepKind::Reverse => "reverse",
+        StepKind::Skew => "skew",
+        StepKind::Interchange => "interchange",
+        StepKind::Tile => "tile",
+        StepKind::UnrollAndJam => "unroll_and_jam",
+        StepKind::Parallelize => "parallelize",
+        StepKind::Vectorize => "vectorize",
+        StepKind::SplitFields => "split_fields",
+    }
+}
+
+pub fn stride_kind(kind: StrideKind) -> &'static str {
+    match kind {
+        StrideKind::Invariant => "invariant",
+        StrideKind::Unit => "unit",
+        StrideKind::Constant => "constant",
+        StrideKind::Irregular => "irregular",
+    }
+}
+
+/// Such as `expand, interchange`. A distribution that only enables other steps is left out.
+pub fn title(advice: &Advice) -> String {
+    let mut kinds: Vec<_> = advice.steps.iter().map(|step| step.kind).collect();
+    if kinds.iter().any(|kind| !matches!(kind, StepKind::Distribute | StepKind::Expand | StepKind::Vectorize)) {
+        kinds.retain(|&kind| kind != StepKind::Distribute);
+    }
+    kinds.dedup();
+    kinds.into_iter().map(|kind| step_kind(kind).replace('_', " ")).collect::<Vec<_>>().join(", ")
+}
+
+/// Such as `1.4–2.2×`.
+pub fn gain(gain: Gain) -> String {
+    let number = |it: f64| format!("{it:.*}", usize::from(it < 9.95) + usize::from(gain.high < 1.2));
+    let (low, high) = (number(gain.low), number(gain.high));
+    if low == high { format!("{low}×") } else { format!("{low}–{high}×") }
+}
+
+/// What an innermost loop does with vectors, and could do.
+pub fn vector(code: MachineCode, vector: &Vector) -> String {
+    let now = match code.lanes {
+        0 | 1 => "the binary uses none".to_owned(),
+        lanes => format!("the binary uses {lanes} lanes in {} bits", u64::from(code.vector_bytes) * 8),
+    };
+    let safe = match vector.safe_width {
+        None => "any width is safe".to_owned(),
+        Some(1) => "no width is known to be safe".to_owned(),
+        Some(width) => format!("up to {width} lanes are safe"),
+    };
+    let count = |kind| {
+        let count = vector.strides.iter().filter(|(_, own)| *own == kind).count();
+        (count > 0).then(|| format!("{count} {}", stride_kind(kind)))
+    };
+    let kinds = [StrideKind::Unit, StrideKind::Invariant, StrideKind::Constant, StrideKind::Irregular];
+    let strides: Vec<_> = kinds.into_iter().filter_map(count).collect();
+    format!("{now}; {safe}{}{}", if strides.is_empty() { "" } else { "; strides: " }, listed(&strides))
+}
+
+fn bytes(count: u64) -> String {
+    match count {
+        0..10_000 => counted(count, "byte"),
+        10_000..1_000_000 => format!("{} kB", count / 1000),
+        _ => format!("{}B", words::rounded(count)),
+    }
+}
+
+pub struct Phrases<'a> {
+    pub profile: &'a Profile,
+    pub names: &'a Names<'a>,
+    /// The loop that the reader is looking at.
+    pub home: &'a Place,
+}
+
+impl Phrases<'_> {
+    /// By its counter if it has one.
+    fn the_loop(&self, id: LoopId) -> String {
+        let counter = self.profile.contexts.iter().find_map(|context| match &context.kind {
+            ContextKind::Loop { id: own, counter, .. } if *own == id => counter.as_deref(),
+            _ => None,
+        });
+        counter.map_or_else(|| format!("the loop at {}", self.place(id)), |name| format!("the {} loop", variable(name)))
+    }
+
+    fn place(&self, id: LoopId) -> String {
+        self.names.place_near(&self.profile[id].place, self.home)
+    }
+
+    fn access(&self, id: AccessId) -> String {
+        variable(&self.profile[id].name)
+    }
+
+    pub fn step(&self, step: &Applied) -> String {
+        let names: Vec<_> = step.names.iter().map(|name| variable(name)).collect();
+        let amounts: Vec<_> = step.amounts.iter().map(i64::to_string).collect();
+        let own = self.the_loop(step.loops[0]);
+        match (step.kind, &names[..], &amounts[..]) {
+            (StepKind::Expand, [name], _) => format!("expand {name} into an array along {own}"),
+            (StepKind::Distribute, ..) => format!("split {own} between its statements"),
+            (StepKind::Fuse, ..) => {
+                format!(
+                    "fuse the loops at {}",
+                    listed(&step.loops.iter().map(|&id| self.place(id)).collect::<Vec<_>>())
+                )
+            }
+            (StepKind::Shift, _, [offset]) => format!("delay the loop at {} by {offset}", self.place(step.loops[0])),
+            (StepKind::Reverse, ..) => format!("run {own} backwards"),
+            (StepKind::Skew, [inner, outer], [factor]) if factor == "1" => format!("skew {inner} by {outer}"),
+            (StepKind::Skew, [inner, outer], [factor]) => format!("skew {inner} by {factor} × {outer}"),
+            (StepKind::Skew, ..) => "run the tiles diagonal by diagonal".to_owned(),
+            (StepKind::Interchange, ..) => format!("put the loops in the order {}", names.join(", ")),
+            (StepKind::Tile, ..) => format!("tile {} by {}", listed(&names), amounts.join(" × ")),
+            (StepKind::UnrollAndJam, _, [factor]) => format!("unroll {own} by {factor} and jam the copies"),
+            (StepKind::Parallelize, [_], _) => "share the tiles among threads".to_owned(),
+            (StepKind::Parallelize, ..) => format!("share {own} among threads"),
+            (StepKind::SplitFields, [name], _) => format!("give each member of {name} an array of its own"),
+            (kind, ..) => format!("{} {own}", step_kind(kind)),
+        }
+    }
+
+    /// With the place that it is about, and the variable there.
+    pub fn reason(&self, reason: &Reason) -> (&Place, &str, String) {
+        let of_loop = |id: LoopId, text| (&self.profile[id].place, "", text);
+        let of_access = |id: AccessId, text| (&self.profile[id].place, &*self.profile[id].name, text);
+        match *reason {
+            Reason::Strided { access, bytes: jump } => {
+                let inner = self.profile.innermost_loop(self.profile[access].context);
+                let jump = jump.map_or("to another row".to_owned(), bytes);
+                let each = inner.map_or(String::new(), |id| format!(" in each iteration of {}", self.the_loop(id)));
+                of_access(access, format!("{} jumps {jump}{each}", self.access(access)))
+            }
+            Reason::Evicted { looped, bytes: between, level } => {
+                of_loop(looped, format!("{} pass before data are used again, more than L{level} holds", bytes(between)))
+            }
+            Reason::Chained(id) => of_loop(id, format!("each addition in {} waits for the last", self.the_loop(id))),
+            Reason::Independent { looped, threads } => {
+                of_loop(looped, format!("{threads} threads can share {}", words::trips(&self.profile[looped])))
+            }
+            Reason::Diagonal { threads } => {
+                (self.home, "", format!("no loop is parallel, but {threads} threads can share each diagonal"))
+            }
+            Reason::Scalar { looped, lanes } => {
+                of_loop(looped, format!("the binary handles one element at a time, where {lanes} would fit"))
+            }
+            Reason::Sparse { access, used, bytes } => of_access(
+                access,
+                format!("it uses {used} of the {bytes} bytes of each element of {}", self.access(access)),
+            ),
+        }
+    }
+
+    pub fn remark(&self, remark: &Remark) -> String {
+        match remark {
+            Remark::Reassociates => "an accumulation changes its order, so floating-point results may change".into(),
+            Remark::Inline(function) => format!("this needs {} inlined by hand", variable(function)),
+            Remark::Restrict(pointers) => {
+                let pointers = listed(&pointers.iter().map(|name| variable(name)).collect::<Vec<_>>());
+                format!("the arrays never overlapped, so `restrict` on {pointers} with -O3 may do as well")
+            }
+            Remark::Gather(access) => format!(
+                "`{}` needs a gather, which limits the gain",
+                explain::memory(self.profile, &self.profile[*access])
+            ),
+            Remark::IgnoredDirective => "the source has a directive here, but the build did not use OpenMP".into(),
+            Remark::Unoptimised => {
+                "the binary is not optimised; build with -O2 first, and the estimates will change".into()
+            }
+        }
+    }
+
+    /// What the advice rests on.
+    pub fn evidence(&self, advice: &Advice) -> String {
+        let (profile, root) = (self.profile, &self.profile[advice.nest[0]]);
+        let runs = profile.run.commands().len();
+        let seen = words::trips(root) + &if runs > 1 { format!(" in {runs} runs") } else { String::new() };
+        let untaken = advice.nest.iter().flat_map(|&id| &profile[id].untaken);
+        let untaken: Vec<_> = untaken.map(|place| self.names.place_near(place, self.home)).collect();
+        let branches = match untaken.len() {
+            0 => "every store and call ran".to_owned(),
+            _ => format!("{} never ran", words::first_of(untaken.into_iter(), MOST_EXAMPLES)),
+        };
+        let mut irregular = Vec::new();
+        for name in advice.irregular.iter().map(|&access| variable(&explain::memory(profile, &profile[access]))) {
+            irregular.extend((!irregular.contains(&name)).then_some(name));
+        }
+        let addresses = match irregular.len() {
+            0 => "all addresses follow the counters".to_owned(),
+            _ => format!("where {} go may depend on the input", words::first_of(irregular.into_iter(), MOST_EXAMPLES)),
+        };
+        format!("{seen}; {branches}; {addresses}")
+    }
+
+    /// The kind of step that it speaks against, and why.
+    pub fn caution(&self, caution: &Caution) -> (StepKind, String) {
+        match &caution.objection {
+            Objection::TooLittleWork { instructions } => {
+                let work = counted(*instructions, "instruction");
+                (StepKind::Parallelize, format!("threads would not pay: it has only {work} each time"))
+            }
+            Objection::ShortDiagonals => {
+                (StepKind::Parallelize, "a wavefront is legal, but too short for threads".into())
+            }
+            Objection::MemoryBound => (StepKind::Vectorize, "vectors would not pay: it waits for memory".into()),
+            Objection::PoorVectors => {
+                (StepKind::Vectorize, "vectors would not pay: it is short, or its elements lie apart".into())
+            }
+            Objection::Forbidden { variable: name, distances } => {
+                let distance = |bounds: &(Option<i64>, Option<i64>)| match *bounds {
+                    (Some(least), Some(most)) if least == most => least.to_string(),
+                    (Some(1..), _) => "+".to_owned(),
+                    (_, Some(..0)) => "-".to_owned(),
+                    _ => "*".to_owned(),
+                };
+                let distances = distances.iter().map(distance).collect::<Vec<_>>().join(", ");
+                (
+                    StepKind::Interchange,
+                    format!("the distance ({distances}) on {} forbids an interchange", variable(name)),
+                )
+            }
+        }
+    }
+}
+
+/// Lines of generated code, fit for a terminal.
+pub fn code_lines(code: &str) -> impl Iterator<Item = String> {
+    code.lines().map(|line| escaped(&line.replace('\t', "  ")))
+}

@@ -1,0 +1,163 @@
+//! The JSON of what the advisor finds.
+
+use fold_advisor::{self as model, StepKind};
+use fold_profile::{LoopId, MachineCode, Profile};
+use serde::Serialize;
+
+use super::{Blocker, Place};
+use crate::advice::phrases::{self, Phrases};
+use crate::names::Names;
+
+#[derive(Serialize)]
+pub struct Advice<'a> {
+    nest: Vec<u32>,
+    steps: Vec<Step<'a>>,
+    estimated_speedup: f64,
+    nest_speedup: Gain,
+    program_speedup: Gain,
+    reasons: Vec<String>,
+    pragma: Option<Pragma<'a>>,
+    code: Option<&'a str>,
+    flags: &'a [&'static str],
+    notes: Vec<String>,
+    evidence: Evidence<'a>,
+}
+
+#[derive(Serialize)]
+struct Step<'a> {
+    kind: &'static str,
+    loops: Vec<u32>,
+    variable: Option<&'a str>,
+    amounts: &'a [i64],
+    message: String,
+}
+
+#[derive(Serialize)]
+struct Gain {
+    low: f64,
+    likely: f64,
+    high: f64,
+}
+
+#[derive(Serialize)]
+struct Pragma<'a> {
+    text: &'a str,
+    complete: bool,
+    notes: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Evidence<'a> {
+    iterations: u64,
+    untaken: Vec<Place<'a>>,
+    irregular_accesses: Vec<u32>,
+    message: String,
+}
+
+fn numbers(loops: &[LoopId]) -> Vec<u32> {
+    loops.iter().map(|id| id.0).collect()
+}
+
+impl Gain {
+    fn of(gain: model::Gain) -> Self {
+        let [low, likely, high] = [gain.low, gain.likely, gain.high].map(|it| (it * 1000.0).round() / 1000.0);
+        Gain { low, likely, high }
+    }
+}
+
+impl<'a> Advice<'a> {
+    pub fn of(profile: &'a Profile, advice: &'a model::Advice, names: &Names) -> Self {
+        let phrases = Phrases { profile, names, home: &profile[advice.nest[0]].place };
+        let steps = advice.steps.iter().map(|step| Step {
+            kind: phrases::step_kind(step.kind),
+            loops: numbers(&step.loops),
+            variable: step
+                .names
+                .first()
+                .filter(|_| matches!(step.kind, StepKind::Expand | StepKind::SplitFields))
+                .map(|it| &**it),
+            amounts: &step.amounts,
+            message: phrases.step(step),
+        });
+        Advice {
+            nest: numbers(&advice.nest),
+            steps: steps.collect(),
+            estimated_speedup: Gain::of(advice.program_gain).likely,
+            nest_speedup: Gain::of(advice.nest_gain),
+            program_speedup: Gain::of(advice.program_gain),
+            reasons: advice.reasons.iter().map(|reason| phrases.reason(reason).2).collect(),
+            pragma: advice.pragma.as_ref().map(|it| Pragma {
+                text: &it.text,
+                complete: it.is_complete,
+                notes: &it.notes,
+            }),
+            code: advice.code.as_deref(),
+            flags: &advice.flags,
+            notes: advice.remarks.iter().map(|remark| phrases.remark(remark)).collect(),
+            evidence: Evidence {
+                iterations: profile[advice.nest[0]].iterations,
+                untaken: advice.nest.iter().flat_map(|&id| &profile[id].untaken).map(Place::of).collect(),
+                irregular_accesses: advice.irregular.iter().map(|id| id.0).collect(),
+                message: phrases.evidence(advice),
+            },
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Caution {
+    r#loop: u32,
+    against: &'static str,
+    message: String,
+}
+
+impl Caution {
+    pub fn of(profile: &Profile, caution: &model::Caution, names: &Names) -> Self {
+        let (kind, message) = Phrases { profile, names, home: &profile[caution.looped].place }.caution(caution);
+        Caution { r#loop: caution.looped.0, against: phrases::step_kind(kind), message }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Race<'a> {
+    r#loop: u32,
+    directive: &'a str,
+    witness: Blocker<'a>,
+    help: &'a str,
+}
+
+impl<'a> Race<'a> {
+    pub fn of(profile: &Profile, race: &'a model::Race, names: &Names) -> Self {
+        let witness = Blocker::of(&race.witness, &profile[race.looped].place, names);
+        Race { r#loop: race.looped.0, directive: &race.directive, witness, help: &race.help }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Vector {
+    lanes: u32,
+    bytes: u32,
+    safe_width: Option<u64>,
+    vectorizable: bool,
+    strides: Vec<Stride>,
+}
+
+#[derive(Serialize)]
+struct Stride {
+    access: u32,
+    kind: &'static str,
+}
+
+impl Vector {
+    pub fn of(code: MachineCode, vector: &model::Vector) -> Self {
+        let strides =
+            vector.strides.iter().map(|&(id, kind)| Stride { access: id.0, kind: phrases::stride_kind(kind) });
+        Vector {
+            lanes: code.lanes,
+            bytes: code.vector_bytes,
+            safe_width: vector.safe_width,
+            vectorizable: vector.is_vectorizable,
+            strides: strides.collect(),
+        }
+    }
+}
