@@ -1,7 +1,7 @@
 //! Ranks the changes that would make a profiled program faster.
 //!
-//! Each hot loop is tried as the root of three searches: for a better order of its iterations, for threads, and for
-//! vectors. `fold-nest` says what is legal, and a model of the caches what pays. Of the plans for loops that lie in one
+//! Each hot loop is tried as the root of two searches: for a better order or for vectors on one core, and for
+//! threads. `fold-nest` says what is legal, and a model of the caches what pays. Of the plans for loops that lie in one
 //! another, only the best of each search is kept.
 
 #![forbid(unsafe_code)]
@@ -40,8 +40,9 @@ pub fn review(profile: &Profile) -> Review {
     let mut cautions = Vec::new();
     let mut single = order::plans(&survey, &loops, &mut cautions);
     single.extend(vectors::plans(&survey, &loops, &mut cautions));
-    let mut advice = best_apart(&survey, single);
-    advice.extend(best_apart(&survey, threads::plans(&survey, &mut cautions)));
+    let single = best_apart(&survey, single);
+    let threaded = best_apart(&survey, threads::plans(&survey, &single, &mut cautions));
+    let mut advice: Vec<_> = single.into_iter().chain(threaded).map(|plan| plan.advice(&survey)).collect();
     advice.sort_by(|one, other| other.program_gain.likely.total_cmp(&one.program_gain.likely));
 
     let is_answered = |caution: &Caution| {

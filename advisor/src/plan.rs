@@ -1,5 +1,7 @@
 //! A change with its cost, and the choice among changes that exclude each other.
 
+use std::borrow::Borrow;
+
 use fold_nest::{Applied, Nest, StepKind};
 use fold_profile::LoopId;
 
@@ -16,6 +18,8 @@ const LEAST_SAVING: f64 = 0.005;
 const MEMORY_DOUBT: f64 = 2.0;
 /// And the rest may be off by this factor.
 const DOUBT: f64 = 1.25;
+/// Several plans for inner loops must save this many times what one does for the loop around them.
+const OUTER_PREFERENCE: f64 = 1.05;
 const MAX_ADVICE: usize = 12;
 
 pub(crate) struct Plan {
@@ -61,15 +65,20 @@ impl Plan {
         self.before.cycles() - self.after.cycles() * burden(self.steps())
     }
 
-    /// Absent if the checker does not confirm it.
-    fn advice(mut self, survey: &Survey) -> Option<Advice> {
+    fn is_confirmed(&self) -> bool {
+        match &self.change {
+            Change::Rewrite(nest) => nest.confirm() == Ok(true),
+            Change::Annotate(..) => true,
+        }
+    }
+
+    pub fn advice(mut self, survey: &Survey) -> Advice {
         let (profile, steps) = (survey.profile, self.steps().to_vec());
         let (pragma, code) = match self.change {
             Change::Annotate(_, wish) => {
                 (Some(openmp::pragma(profile, &survey.program.files, self.roots[0], wish)), None)
             }
             Change::Rewrite(nest) => {
-                nest.confirm().ok()?.then_some(())?;
                 self.remarks.extend(nest.inlined().iter().cloned().map(Remark::Inline));
                 self.remarks.extend(nest.reassociates().then_some(Remark::Reassociates));
                 (None, nest.code().ok())
@@ -94,7 +103,7 @@ impl Plan {
         irregular.retain(|&access| !profile[access].addresses.is_exact() && !profile[access].is_ragged);
         irregular.sort_by_key(|&access| (profile[access].through.is_none(), std::cmp::Reverse(profile[access].count)));
         let Plan { roots: nest, reasons, flags, remarks, .. } = self;
-        Some(Advice {
+        Advice {
             nest,
             steps,
             nest_gain,
@@ -105,19 +114,32 @@ impl Plan {
             flags,
             remarks,
             irregular,
-        })
+        }
     }
 }
 
-/// The plans that save the most, of which no two are for loops inside one another.
-pub(crate) fn best_apart(survey: &Survey, mut plans: Vec<Plan>) -> Vec<Advice> {
+/// The plans that together save the most, of which no two are for loops inside one another.
+pub(crate) fn best_apart(survey: &Survey, mut plans: Vec<Plan>) -> Vec<Plan> {
     plans.retain(|plan| plan.pays() && plan.before.cycles() - plan.after.cycles() >= LEAST_SAVING * survey.cycles);
     plans.sort_by(|one, other| other.merit().total_cmp(&one.merit()));
-    let mut chosen: Vec<Advice> = Vec::new();
+    let is_outdone = |outer: &Plan| {
+        let inner = plans.iter().filter(|plan| outer.roots.iter().any(|&root| survey.is_inside(plan.roots[0], root)));
+        let inner = apart(survey, inner, |_| true);
+        inner.len() > 1 && inner.iter().map(|plan| plan.merit()).sum::<f64>() > OUTER_PREFERENCE * outer.merit()
+    };
+    let outdone: Vec<_> = plans.iter().map(is_outdone).collect();
+    let left = plans.into_iter().zip(outdone).filter_map(|(plan, is_outdone)| (!is_outdone).then_some(plan));
+    apart(survey, left, Plan::is_confirmed)
+}
+
+/// Takes each of `plans` in turn unless it overlaps one that is taken.
+fn apart<P: Borrow<Plan>>(survey: &Survey, plans: impl Iterator<Item = P>, is_good: impl Fn(&Plan) -> bool) -> Vec<P> {
+    let mut chosen: Vec<P> = Vec::new();
     for plan in plans {
-        let mut taken = chosen.iter().flat_map(|advice| &advice.nest);
-        if chosen.len() < MAX_ADVICE && !taken.any(|&other| plan.roots.iter().any(|&own| survey.overlap(own, other))) {
-            chosen.extend(plan.advice(survey));
+        let mut taken = chosen.iter().flat_map(|other| &other.borrow().roots);
+        let overlaps = taken.any(|&other| plan.borrow().roots.iter().any(|&own| survey.overlap(own, other)));
+        if chosen.len() < MAX_ADVICE && !overlaps && is_good(plan.borrow()) {
+            chosen.push(plan);
         }
     }
     chosen

@@ -1,5 +1,7 @@
 //! Which loops are worth threads: as they are, or as a wavefront of tiles.
 
+use std::collections::BTreeMap;
+
 use fold_nest::{Applied, At, Nest, Step, StepKind};
 use fold_profile::{ContextId, ContextKind, LoopId, Verdict};
 use fold_source::Kind;
@@ -8,13 +10,15 @@ use crate::cost::Cost;
 use crate::moves::{forced, perfect, permutable};
 use crate::openmp::Wish;
 use crate::order::leaves;
-use crate::plan::{Change, Plan};
+use crate::plan::{Change, LEAST_GAIN, Plan};
 use crate::survey::{Hot, Survey};
 use crate::{Caution, Objection, Reason, Remark};
 
 /// Of starting and joining a team that is waiting for work, and what each thread adds.
 const ENTRY_CYCLES: f64 = 6000.0;
 const THREAD_CYCLES: f64 = 300.0;
+/// For each byte of a private or reduced array that a thread sets up and hands back.
+const COPY_CYCLES: f64 = 0.5;
 const EFFICIENCY: f64 = 0.95;
 /// A loop with fewer iterations for each thread is collapsed with the next, if it can be.
 const ENOUGH_EACH: f64 = 4.0;
@@ -23,7 +27,8 @@ const TILES: [u32; 4] = [64, 128, 32, 256];
 const NOTABLE_ONE_IN: u64 = 20;
 const RUNTIME_MARKS: [&str; 4] = ["GOMP_", "._omp_fn", "__kmp", "omp_outlined"];
 
-pub(crate) fn plans(survey: &Survey, cautions: &mut Vec<Caution>) -> Vec<Plan> {
+/// `single` are the plans for one core.
+pub(crate) fn plans(survey: &Survey, single: &[Plan], cautions: &mut Vec<Caution>) -> Vec<Plan> {
     let threaded: Vec<_> = survey.hot.iter().filter(|hot| is_threaded(survey, hot.context)).collect();
     let mut plans = Vec::new();
     for hot in survey.hot.iter().filter(|hot| !threaded.iter().any(|other| survey.overlap(other.id, hot.id))) {
@@ -44,6 +49,8 @@ pub(crate) fn plans(survey: &Survey, cautions: &mut Vec<Caution>) -> Vec<Plan> {
             cautions.push(Caution { looped: hot.id, objection });
         }
         plans.extend(plan);
+        let reordered = single.iter().filter(|plan| plan.roots == [hot.id] && item.parallel.verdict == Verdict::Serial);
+        plans.extend(reordered.filter_map(|plan| after_reordering(survey, hot, plan)));
     }
     plans
 }
@@ -80,14 +87,21 @@ fn directly(survey: &Survey, hot: &Hot) -> Plan {
         loops.push(inner);
         trips *= more;
     }
-    let accesses = survey.program.all_accesses(hot.context).into_iter().map(|access| &profile[access]);
-    let reduced = accesses
-        .filter(|it| it.accumulates.is_some() && item.parallel.reductions.iter().any(|own| own.variable == it.name));
-    let copied =
-        reduced.filter_map(|it| it.addresses.values(0)).map(|it| it.most.abs_diff(it.least)).max().unwrap_or(0);
+    let mut copied = BTreeMap::<u64, u64>::new();
+    for access in survey.program.all_accesses(hot.context).into_iter().map(|access| &profile[access]) {
+        let is_reduced =
+            access.accumulates.is_some() && item.parallel.reductions.iter().any(|it| it.variable == access.name);
+        if let Some(values) =
+            access.addresses.values(0).filter(|_| is_reduced || item.parallel.private.contains(&access.object))
+        {
+            let known = copied.entry(access.origin).or_default();
+            *known =
+                values.most.abs_diff(values.least).min(access.count.saturating_mul(access.bytes.into())).max(*known);
+        }
+    }
     let mut after = with_threads(survey, hot.cost, busy(survey, trips), item.executions as f64);
-    // Each thread clears its copy of a reduced array, and they add them up one after the other.
-    after.fixed += item.executions as f64 * copied as f64 / 8.0 * f64::from(threads + 1);
+    let copied = copied.into_values().map(|bytes| bytes as f64).sum::<f64>();
+    after.fixed += item.executions as f64 * copied * COPY_CYCLES * f64::from(threads);
 
     let mut remarks = Vec::from_iter(has_directive(survey, hot.id).then_some(Remark::IgnoredDirective));
     remarks.extend(item.parallel.reductions.iter().any(|it| it.floating_point).then_some(Remark::Reassociates));
@@ -146,6 +160,28 @@ fn has_directive(survey: &Survey, id: LoopId) -> bool {
         item.directive.as_ref().map(|directive| directive.shares_work)
     };
     directive() == Some(true)
+}
+
+/// For a serial loop that a plan moves inwards: threads for the loops that take its place.
+fn after_reordering(survey: &Survey, hot: &Hot, plan: &Plan) -> Option<Plan> {
+    let (Change::Rewrite(nest), subject) = (&plan.change, survey.subject(hot)?) else { return None };
+    let statement = *leaves(survey, subject).first()?;
+    let nest = nest.apply(&Step::Parallelize(At { statement, level: 0 })).ok()?;
+    let level = nest.levels(statement)[0];
+    let shares = (subject.parts.trips[level.source] / f64::from(level.size())).ceil();
+    let after = with_threads(survey, plan.after, busy(survey, shares), survey.profile[hot.id].executions as f64);
+    let reasons = vec![Reason::Independent { looped: nest.loops()[level.source].id, threads: team(survey) }];
+    let flags = plan.flags.iter().copied().filter(|flag| !flag.starts_with("-fopenmp")).chain(["-fopenmp"]).collect();
+    let (roots, before, remarks) = (vec![hot.id], plan.before, Vec::new());
+    (after.cycles() * LEAST_GAIN < plan.after.cycles()).then_some(Plan {
+        roots,
+        change: Change::Rewrite(nest),
+        before,
+        after,
+        reasons,
+        flags,
+        remarks,
+    })
 }
 
 /// For a serial loop: threads across strips of the loop inside it, or else along diagonals of tiles.

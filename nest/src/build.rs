@@ -11,7 +11,7 @@ use fold_profile::{ContextId, ContextKind, LoopId};
 use fold_source::{self as source, Function, Kind, Language, Range, Sum};
 
 use crate::model::{Level, Mark, Nest, Node, Original, SourceLoop, Span, Statement, Term};
-use crate::text::{is_name, names};
+use crate::text::{is_name, name_spans, names};
 use crate::{Program, attribution, inline, memory, scalars};
 
 const MAX_DEPTH: usize = 6;
@@ -187,7 +187,11 @@ impl<'a> Builder<'a> {
     fn index(&self, range: &Range, step: i64, outer: &[usize]) -> Option<(Affine, Sum)> {
         let is_affine = |(term, factor): &(source::Term, i64)| match self.counted_by(term, outer) {
             Some(item) => item.step.abs() == 1 && factor.unsigned_abs() <= MAX_FACTOR,
-            None => term.names.is_disjoint(&self.changing) && factor.unsigned_abs() <= MAX_CONSTANT,
+            None => {
+                term.names.is_disjoint(&self.changing)
+                    && !self.calls_unknown(&term.text)
+                    && factor.unsigned_abs() <= MAX_CONSTANT
+            }
         };
         let is_plain =
             |bound: &&Sum| bound.terms.iter().all(is_affine) && bound.constant.unsigned_abs() <= MAX_CONSTANT;
@@ -212,6 +216,14 @@ impl<'a> Builder<'a> {
         }
         index.coefficients.push(1);
         Some((index, start))
+    }
+
+    /// Whether an expression calls a function that may have an effect. A method such as `size` is taken to have none.
+    fn calls_unknown(&self, text: &str) -> bool {
+        let called =
+            name_spans(text).into_iter().filter(|span| text[span.end..].starts_with('(')).map(|span| &text[span]);
+        let is_known = |name: &str| source::is_pure(name) || name == "sizeof" || name == name.to_uppercase();
+        self.original.language != Language::Fortran && !called.into_iter().all(is_known)
     }
 
     /// A bound that is read from memory or comes from a call may change. Then the trace must show that it did not.

@@ -166,7 +166,7 @@ impl<'n> Printer<'n> {
     fn name(&self, level: &Level) -> String {
         let counter = &self.nest.original.loops[level.source].range.counter;
         let wanted = match () {
-            () if level.terms.len() > 1 => "diagonal".to_owned(),
+            () if level.terms.len() > 1 => "wave".to_owned(),
             () if level.size() > 1 && counter.len() == 1 => counter.repeat(2),
             () if level.size() > 1 => format!("{counter}_block"),
             () if self.runs_down(level) && !self.mirrors => format!("minus_{counter}"),
@@ -255,7 +255,12 @@ fn first_group(code: &[Code]) -> usize {
 /// The last value that a condition such as `c1 < n` allows.
 fn last_value(iterator: &str, condition: &str) -> Option<String> {
     let bound = condition.strip_prefix(iterator).filter(|bound| !bound.contains("&&"))?;
-    bound.strip_prefix(" <= ").map(str::to_owned).or_else(|| Some(format!("{} - 1", bound.strip_prefix(" < ")?)))
+    let before =
+        |end: &str| match end.rsplit_once(" - ").and_then(|(rest, less)| Some((rest, less.parse::<u32>().ok()?))) {
+            Some((rest, less)) => format!("{rest} - {}", u64::from(less) + 1),
+            None => format!("{end} - 1"),
+        };
+    bound.strip_prefix(" <= ").map(str::to_owned).or_else(|| bound.strip_prefix(" < ").map(before))
 }
 
 /// `one - other + constant`

@@ -11,6 +11,10 @@ use crate::page::Page;
 use crate::sources::Sources;
 use crate::words;
 
+/// The columns of a line's number and its bar, and the blank before a label.
+const GUTTER: usize = 8;
+const LEAST_UNDERLINE: usize = 3;
+
 /// A place to underline.
 pub struct Mark<'a> {
     pub place: &'a Place,
@@ -38,7 +42,7 @@ impl Quoter<'_> {
         located.retain(|(at, ..)| self.sources.line(&at.file, at.line).is_some_and(|text| !text.is_empty()));
         located.sort_by_key(|(at, ..)| (home.source.as_ref().is_some_and(|home| home.file != at.file), &at.file));
         let files = located.chunk_by(|one, other| one.0.file == other.0.file);
-        let snippets: Vec<_> = files.map(|marks| self.snippet(marks)).collect();
+        let snippets: Vec<_> = files.map(|marks| self.snippet(marks, page.room_after(""))).collect();
         let has_source = !snippets.is_empty();
         if has_source {
             let renderer = Renderer::styled().term_width(page.room_after("")).error(style);
@@ -48,7 +52,7 @@ impl Quoter<'_> {
     }
 
     /// Takes the marks of one file, of which there must be some.
-    fn snippet(&mut self, marks: &[(&SourceLine, AnnotationKind, &Mark)]) -> Excerpt {
+    fn snippet(&mut self, marks: &[(&SourceLine, AnnotationKind, &Mark)], width: usize) -> Excerpt {
         let start = marks[0].0;
         let (first, last) =
             marks.iter().fold((start.line, start.line), |(low, high), (at, ..)| (low.min(at.line), high.max(at.line)));
@@ -57,11 +61,12 @@ impl Quoter<'_> {
         for number in first..=last {
             let line = self.sources.line(&start.file, number).unwrap_or_default();
             for (at, kind, mark) in marks.iter().filter(|(at, ..)| at.line == number) {
-                let span = underline(&line, mark.variable, self.sources.offset(at));
-                annotations.push(
-                    kind.span(text.len() + span.start..text.len() + span.end)
-                        .label(Some(mark.label.clone()).filter(|label| !label.is_empty())),
-                );
+                let mut span = underline(&line, mark.variable, self.sources.offset(at));
+                // A label follows its underline, which gives way so that both fit.
+                let room = width.saturating_sub(GUTTER + mark.label.chars().count()).max(span.start + LEAST_UNDERLINE);
+                span.end = line.floor_char_boundary(span.end.min(room));
+                let label = Some(mark.label.clone()).filter(|label| !label.is_empty());
+                annotations.push(kind.span(text.len() + span.start..text.len() + span.end).label(label));
             }
             text += &line;
             text.push('\n');
@@ -84,22 +89,28 @@ pub fn ends(blocker: &Blocker) -> Vec<Mark<'_>> {
     ]
 }
 
-/// The use of `variable`, with its subscripts, that `column` points at; or failing that the whole line.
+/// The use of `variable`, with its subscripts, that `column` points at, or its only use; or else the whole line.
 /// A compiler's column is at the name, at a bracket, or for a store at the assignment that follows.
 fn underline(line: &str, variable: &str, column: Option<usize>) -> Range<usize> {
     let in_name = |character: char| character.is_alphanumeric() || character == '_';
     let is_whole =
         |start: usize| !line[..start].ends_with(in_name) && !line[start + variable.len()..].starts_with(in_name);
     let starts = line.match_indices(variable).map(|(start, _)| start).filter(|&start| is_whole(start));
-    let mut uses = starts.map(|start| start..past_subscripts(line, start + variable.len()));
+    let uses: Vec<_> = starts
+        .filter(|_| !variable.is_empty())
+        .map(|start| start..past_subscripts(line, start + variable.len()))
+        .collect();
     let is_pointed_at = |span: &Range<usize>, column: usize| {
         let is_assigned = line.get(span.end..column).is_some_and(|between| between.trim().is_empty())
             && line[column..].trim_start_matches(['+', '-', '*', '&', '|', '^']).starts_with('=');
         span.contains(&column) || is_assigned
     };
-    let found =
-        column.filter(|_| !variable.is_empty()).and_then(|column| uses.find(|span| is_pointed_at(span, column)));
-    found.unwrap_or_else(|| line.len() - line.trim_start().len()..line.len())
+    let found = column.and_then(|column| uses.iter().find(|span| is_pointed_at(span, column)));
+    let code = line.split("//").next().unwrap_or_default().trim_end();
+    found
+        .or(uses.first().filter(|_| uses.len() == 1))
+        .cloned()
+        .unwrap_or(code.len() - code.trim_start().len()..code.len())
 }
 
 fn past_subscripts(line: &str, start: usize) -> usize {
