@@ -4,6 +4,7 @@ mod bench_suites;
 mod cli;
 mod folding;
 mod labelled;
+mod openmp;
 mod random;
 mod real_programs;
 mod support;

@@ -14,6 +14,7 @@ mod openmp;
 mod order;
 mod plan;
 mod reasons;
+mod subject;
 mod survey;
 mod threads;
 mod vectors;
@@ -24,7 +25,7 @@ use fold_profile::Profile;
 pub use audit::Race;
 pub use fold_nest::{Applied, StepKind};
 pub use model::*;
-pub use openmp::Pragma;
+pub use openmp::{Pragma, Wish, pragma};
 
 use crate::plan::best_apart;
 use crate::survey::Survey;

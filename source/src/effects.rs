@@ -23,6 +23,8 @@ pub(crate) struct Macro {
     pub has_parameters: bool,
     /// The other names in its text, and in that of the macros that it uses.
     pub names: BTreeSet<String>,
+    /// Those of `names` that it assigns before any other use, on every path.
+    pub sets: BTreeSet<String>,
     pub assigns: bool,
     pub jumps: bool,
 }
@@ -166,7 +168,13 @@ impl Scope<'_> {
     fn expand(&self, definition: &Macro, is_assigned: bool, offset: usize, flow: &mut Flow) {
         let is_variable = |name: &&String| self.variable(name, offset).is_some_and(|it| it.is_variable());
         for name in definition.names.iter().filter(is_variable) {
-            if definition.assigns || is_assigned { flow.update(name) } else { flow.read(name) }
+            if definition.sets.contains(name) {
+                flow.write(name)
+            } else if definition.assigns || is_assigned {
+                flow.update(name)
+            } else {
+                flow.read(name)
+            }
         }
         if definition.jumps {
             flow.may_jump(Jump::Away);

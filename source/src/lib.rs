@@ -15,6 +15,7 @@ mod files;
 mod flow;
 mod fortran;
 mod library;
+mod liveness;
 mod model;
 mod query;
 mod sum;

@@ -3,7 +3,7 @@
 //! The macros of the build are not known, so each branch of an `#if` may be the one that was compiled. All are kept as
 //! long as each is whole. Of branches that each open a block or end in a header, only the first can be.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::Construct;
 use crate::effects::Macro;
@@ -97,7 +97,9 @@ impl Directives {
         let without_comparisons = ["<<=", ">>="].iter().fold(body.to_owned(), |text, it| text.replace(it, " = "));
         let without_comparisons =
             ["==", "!=", "<=", ">="].iter().fold(without_comparisons, |text, it| text.replace(it, " "));
+        let sets = if self.macros.contains_key(name) { BTreeSet::new() } else { set_first(body) };
         let entry = self.macros.entry(name.to_owned()).or_default();
+        entry.sets = sets;
         entry.has_parameters = rest.starts_with('(');
         entry.assigns |= ["=", "++", "--"].iter().any(|it| without_comparisons.contains(it));
         entry.jumps |= words(body).any(|word| matches!(word, "break" | "continue" | "goto" | "return"));
@@ -111,6 +113,20 @@ impl Directives {
             entry.names.extend(other.names);
         }
     }
+}
+
+/// The names that the leading assignments of a macro set before they use them.
+fn set_first(body: &str) -> BTreeSet<String> {
+    let statements = body.trim().trim_start_matches("do ").trim_start_matches(['{', ' ']).split(';');
+    let (mut set, mut used) = (BTreeSet::new(), BTreeSet::new());
+    for (target, value) in statements.map_while(|it| it.split_once('=').filter(|(_, value)| !value.starts_with('='))) {
+        used.extend(words(value));
+        if !target.trim().chars().all(is_word) {
+            break;
+        }
+        set.extend(words(target).filter(|name| !used.contains(name)).map(str::to_owned));
+    }
+    set
 }
 
 /// Whether code is a list of statements or declarations.

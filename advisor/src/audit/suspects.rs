@@ -1,0 +1,148 @@
+//! The dependences that a loop carries, before its clauses are looked at.
+
+use fold_profile::{Access, AccessKind, Blocker, BlockerClass, DependenceKind, Operator, Place};
+use fold_source::Statement;
+
+use crate::subject::Subject;
+
+pub(super) struct Suspect {
+    pub witness: Blocker,
+    pub pattern: Pattern,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Pattern {
+    /// Each iteration writes the variable before it reads it.
+    Scratch,
+    Accumulation(Operator),
+    Other,
+}
+
+/// The most telling come first.
+pub(super) fn all(subject: &Subject) -> Vec<Suspect> {
+    let parallel = &subject.profile[subject.id].parallel;
+    // Streams and the state of the C library have locks of their own, and `cancel` is a way out that OpenMP allows.
+    let is_racy =
+        |it: &&Blocker| !matches!(it.class, BlockerClass::Io | BlockerClass::LibraryState | BlockerClass::EarlyExit);
+    let mut suspects = in_source(subject);
+    for reduction in &parallel.reductions {
+        let place = &reduction.place;
+        suspects.push(suspect(
+            &reduction.variable,
+            Pattern::Accumulation(reduction.operator),
+            place.clone(),
+            place.clone(),
+        ));
+    }
+    let blockers = parallel.blockers.iter().filter(is_racy);
+    suspects.extend(blockers.map(|witness| Suspect { witness: witness.clone(), pattern: Pattern::Other }));
+    for object in &parallel.private {
+        let store = subject.accesses.iter().find(|it| it.object == *object && it.kind == AccessKind::Store);
+        suspects.extend(store.map(|it| suspect(&it.name, Pattern::Scratch, it.place.clone(), it.place.clone())));
+    }
+    suspects.extend(in_relations(subject));
+    suspects
+}
+
+fn suspect(variable: &str, pattern: Pattern, source: Place, sink: Place) -> Suspect {
+    let (kind, class) = match pattern {
+        Pattern::Scratch => (DependenceKind::Output, BlockerClass::LastWrite),
+        Pattern::Accumulation(_) | Pattern::Other => (DependenceKind::Flow, BlockerClass::Recurrence),
+    };
+    Suspect { witness: Blocker { variable: variable.to_owned(), kind, class, source, sink, distance: None }, pattern }
+}
+
+/// The variables that two iterations assigned. The trace has nothing on a temporary or a counter in a register.
+fn in_source(subject: &Subject) -> Vec<Suspect> {
+    let iteration = &subject.looped.iteration;
+    let mut suspects = Vec::new();
+    for statement in repeated(subject, &subject.looped.body) {
+        let uses = statement.as_loop().map_or(&statement.uses, |looped| &looped.control);
+        let is_leaf = statement.as_loop().is_some() || statement.lists().is_empty();
+        for name in uses.killed.iter().filter(|name| is_leaf && !uses.is_obscure && iteration.written.contains(*name)) {
+            let pattern = match iteration.accumulated.iter().find(|(it, _)| it == name) {
+                Some((_, operator)) => Pattern::Accumulation(*operator),
+                None if !iteration.exposed.contains(name) => Pattern::Scratch,
+                None if iteration.stepped.iter().any(|(it, _)| it == name) => Pattern::Other,
+                // Only the trace can tell whether it keeps a value.
+                None => continue,
+            };
+            suspects.push(suspect(name, pattern, subject.place(statement.start), subject.place(statement.start)));
+        }
+    }
+    suspects
+}
+
+/// The statements of `list`, and those inside them, that are known to have run in more than one iteration.
+fn repeated<'a>(subject: &Subject, list: &'a [Statement]) -> Vec<&'a Statement> {
+    let own = &subject.profile[subject.id];
+    let has_run_often = |list: &[Statement]| {
+        list.iter().any(|statement| match statement.as_loop() {
+            Some(_) => subject.traced(statement).is_some_and(|id| subject.profile[id].executions >= own.iterations),
+            None => {
+                let is_own = |it: &&&Access| {
+                    subject.line_of(&it.place).is_some_and(|line| (statement.start.0..=statement.end.0).contains(&line))
+                };
+                statement.lists().is_empty()
+                    && subject.accesses.iter().filter(is_own).any(|it| is_repeated(subject, it))
+            }
+        })
+    };
+    let mut found = Vec::new();
+    for (index, statement) in list.iter().enumerate() {
+        found.push(statement);
+        for inner in statement.lists() {
+            let is_on_own_lines = inner.first().is_some_and(|it| it.start.0 > statement.start.0);
+            let always_runs = statement
+                .as_loop()
+                .and(subject.traced(statement))
+                .is_some_and(|id| subject.profile[id].iterations >= own.iterations);
+            if always_runs || is_on_own_lines && has_run_often(inner) {
+                found.extend(repeated(subject, inner));
+            }
+        }
+        if statement.uses.jumps && !has_run_often(&list[index + 1..]) {
+            break;
+        }
+    }
+    found
+}
+
+/// Whether an access ran in two iterations of one execution.
+fn is_repeated(subject: &Subject, access: &Access) -> bool {
+    let dimensions = subject.profile.dimensions(access.context);
+    let own = dimensions.iter().position(|&it| subject.profile[it].kind.loop_id() == Some(subject.id));
+    own.is_some_and(|own| access.addresses.pieces().iter().any(|piece| !piece.bounds[own].is_flat()))
+}
+
+/// The verdict keeps one blocker for each variable, which may be a guarded one. Exact relations show the others.
+fn in_relations(subject: &Subject) -> Vec<Suspect> {
+    let profile = subject.profile;
+    let parallel = &profile[subject.id].parallel;
+    let mut suspects = Vec::new();
+    for dependence in profile.dependences.iter().filter(|it| it.exact) {
+        let (source, sink) = (&profile[dependence.source], &profile[dependence.sink]);
+        if !parallel.blockers.iter().any(|it| it.variable == source.name) || source.name != sink.name {
+            continue;
+        }
+        let dimensions = profile.dimensions(source.context);
+        let Some(own) = dimensions.iter().position(|&it| profile[it].kind.loop_id() == Some(subject.id)) else {
+            continue;
+        };
+        let Some((distance, outer)) = dependence.distances.get(..=own).and_then(<[_]>::split_last) else { continue };
+        let is_carried = outer.iter().all(|it| (it.least, it.most) == (Some(0), Some(0)))
+            && distance.least.is_some_and(|least| least > 0);
+        let class = match dependence.kind {
+            DependenceKind::Anti => BlockerClass::AntiOnly,
+            DependenceKind::Output => BlockerClass::LastWrite,
+            DependenceKind::Flow | DependenceKind::Control => BlockerClass::Recurrence,
+        };
+        if is_carried && source.life.is_none() {
+            let Suspect { witness, pattern } =
+                suspect(&source.name, Pattern::Other, source.place.clone(), sink.place.clone());
+            let distance = distance.least.map(i64::unsigned_abs);
+            suspects.push(Suspect { witness: Blocker { kind: dependence.kind, class, distance, ..witness }, pattern });
+        }
+    }
+    suspects
+}
