@@ -7,8 +7,6 @@
 //! Every result contains what it stands for, and says whether it holds anything more. The crate knows nothing of
 //! programs or files.
 
-
-
 mod folded;
 mod folder;
 pub mod isl;

@@ -27,7 +27,7 @@ pub(super) fn fit(shapes: &[Shape], room: u32) -> Option<Box<Fit>> {
         return None;
     }
     let history = History::of(shapes)?;
-    let mut rules = Vec::from_iter(products(&history).map(Rule::Products));
+    let mut rules = Vec::from_iter(products(shapes, &history).map(Rule::Products));
     for (dimension, period) in periods(shapes) {
         // Any two slices make a line, so shapes repeat only after twice an odd period.
         rules.extend((period % 4 == 2 && period > 2).then_some(Rule::Classes { dimension, period: period / 2 }));
@@ -77,10 +77,10 @@ fn periods(shapes: &[Shape]) -> Vec<(usize, i64)> {
 }
 
 /// The terms of degree 2, if there are some and no second difference contradicts another.
-fn products(history: &History) -> Option<Vec<Product>> {
-    let corners: Vec<_> = history.pieces().iter().rev().filter_map(|piece| piece.first_point()).collect();
+fn products(shapes: &[Shape], history: &History) -> Option<Vec<Product>> {
+    let corners: Vec<_> = shapes.iter().rev().map(|shape| &shape.anchor()[..shape.dimensions]).collect();
     let first = corners.first()?;
-    let moves = |&k: &usize| history.pieces().iter().any(|piece| piece.extent(k) != (first[k], first[k]));
+    let moves = |&k: &usize| shapes.iter().any(|shape| shape.spans(k) || shape.anchor()[k] != first[k]);
     let moving: Vec<_> = (0..first.len()).rev().filter(moves).collect();
     let mut products = Vec::new();
     for (index, &one) in moving.iter().enumerate() {

@@ -23,10 +23,6 @@ impl History {
         Some(History { pieces: shapes.iter().map(Shape::to_piece).collect::<Option<_>>()? })
     }
 
-    pub fn pieces(&self) -> &[Piece] {
-        &self.pieces
-    }
-
     /// One of the labels at `point`, if the stream has it.
     pub fn label_at(&self, point: &[i64]) -> Option<i64> {
         let holds = |piece: &&Piece| {

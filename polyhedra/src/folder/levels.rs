@@ -87,6 +87,11 @@ impl Levels {
 
     #[inline(never)]
     fn add_unpredicted_run(&mut self, outer: &[i64], run: &Run, extent: i64) -> Result<(), Loss> {
+        if self.depths.last().is_some_and(|&depth| usize::from(depth) == outer.len())
+            && self.shapes.last_mut().is_some_and(|shape| shape.take_scattered(run).is_some())
+        {
+            return Ok(());
+        }
         let mut shape = self.spare.pop().unwrap_or_default();
         shape.set_run(outer, run, extent);
         self.add(shape)

@@ -106,7 +106,7 @@ impl Folder {
                     cloud.take(inner, label);
                     true
                 }
-                Open::Strands(strands) => strands.take(inner, if self.labels == 0 { 0 } else { label }).is_some(),
+                Open::Strands(strands) => strands.take(inner, label).is_some(),
                 Open::Alone(known) => label == *known,
                 Open::Line(_) | Open::Rows(_) | Open::Lags(_) | Open::Nothing => false,
             };
@@ -129,7 +129,7 @@ impl Folder {
             && match &mut self.open {
                 Open::Line(line) => line.extend(&Line::new(inner, 1, label, line.stride())),
                 Open::Scatter(scatter) => scatter.take(inner, label),
-                Open::Strands(strands) => strands.take(inner, label).is_some(),
+                Open::Strands(strands) => strands.extend(inner, label).is_some(),
                 Open::Alone(known) => label == *known,
                 _ => false,
             };

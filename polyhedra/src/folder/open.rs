@@ -113,32 +113,32 @@ impl Line {
 
 /// The interval and congruence of labels that follow no line.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Values {
+struct Values {
     least: i64,
     most: i64,
     congruence: Congruence,
 }
 
 impl Values {
-    pub fn of(label: i64) -> Values {
+    fn of(label: i64) -> Values {
         Values { least: label, most: label, congruence: Congruence::of(label) }
     }
 
     /// Those of another run. They inherit the congruence, which has settled and is slow to find again.
     #[inline]
-    pub fn restarted(mut self, label: i64) -> Values {
+    fn restarted(mut self, label: i64) -> Values {
         self.congruence.admit(label);
         Values { least: label, most: label, ..self }
     }
 
     #[inline]
-    pub fn admit(&mut self, label: i64) {
+    fn admit(&mut self, label: i64) {
         (self.least, self.most) = (self.least.min(label), self.most.max(label));
         self.congruence.admit(label);
     }
 
     #[inline]
-    pub fn spread(&self) -> Spread {
+    fn spread(&self) -> Spread {
         Spread::between(self.least, self.most, self.congruence.modulus())
     }
 }

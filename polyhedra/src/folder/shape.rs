@@ -207,6 +207,21 @@ impl Shape {
         predicted.then(|| self.cells[2 * n - 1] = count)
     }
 
+    /// Takes `run` as the next part of its row. This is a [join](super::join) cut down to a third common case: the
+    /// shape is a part of that row, with one label, which is scattered already.
+    #[inline]
+    pub fn take_scattered(&mut self, run: &Run) -> Option<()> {
+        let (n, track) = (self.dimensions, self.tracks.first_mut().filter(|track| track.widened != 0)?);
+        let (first, extent) = (self.cells[n - 1], self.cells[2 * n - 1]);
+        if run.first.checked_sub(first)?.checked_sub(1)? != extent {
+            return None;
+        }
+        self.cells[2 * n - 1] = run.last.checked_sub(first)?;
+        track.values = track.values.union(run.values);
+        track.offset = track.values;
+        Some(())
+    }
+
     /// A label's offset once it covers the effect of the dimensions in `mask` as well.
     pub fn offset_without(&self, label: usize, mask: u32) -> Option<Spread> {
         let (n, track) = (self.dimensions, &self.tracks[label]);

@@ -5,8 +5,8 @@
 //! Invariant: the strands start within one period, so no two have a coordinate in common.
 
 use super::fit::Stretch;
-use super::open::Values;
 use super::run::Run;
+use crate::spread::{Spread, gcd};
 
 /// The most residues of one period that are folded apart.
 pub(super) const MAX_STRANDS: usize = 8;
@@ -18,86 +18,108 @@ pub(super) struct Strands {
     /// The one that should have the next point.
     turn: usize,
     period: i64,
-    /// By how much each rise of a strand's label exceeds the one before.
+    /// By how much each rise of a strand's label exceeds the one before. Unless it is 0, the period is 1.
     curve: i64,
-    values: Values,
 }
 
-/// Points that lie a period apart.
+/// Points that lie a period apart. Its rises mean nothing while it has only one.
 #[derive(Clone, Copy, Debug)]
 struct Strand {
-    all: Stretch,
+    first: i64,
+    first_label: i64,
+    first_rise: i64,
     last: i64,
     last_label: i64,
-    last_rise: i64,
+    next_rise: i64,
 }
 
 impl Strand {
     fn new(inner: i64, label: i64) -> Strand {
-        let all = Stretch { first: inner, count: 1, label, stride: 0 };
-        Strand { all, last: inner, last_label: label, last_rise: 0 }
+        Strand { first: inner, first_label: label, first_rise: 0, last: inner, last_label: label, next_rise: 0 }
     }
 }
 
 impl Strands {
     pub fn new((period, curve): (i64, i64), inner: i64, label: i64) -> Strands {
-        Strands { strands: vec![Strand::new(inner, label)], turn: 0, period, curve, values: Values::of(label) }
+        Strands { strands: vec![Strand::new(inner, label)], turn: 0, period, curve }
     }
 
     /// Starts again, with the same period and curve.
     pub fn restart(&mut self, inner: i64, label: i64) {
         self.strands.clear();
         self.strands.push(Strand::new(inner, label));
-        (self.turn, self.values) = (0, self.values.restarted(label));
+        self.turn = 0;
     }
 
+    /// Takes a point if it is the predicted one.
     #[inline]
     pub fn take(&mut self, inner: i64, label: i64) -> Option<()> {
         let strand = self.strands.get_mut(self.turn)?;
-        if strand.last.checked_add(self.period) != Some(inner) {
-            return self.begin(inner, label);
-        }
-        let rise = label.checked_sub(strand.last_label)?;
-        if strand.all.count == 1 {
-            strand.all.stride = rise;
-        } else if strand.last_rise.checked_add(self.curve) != Some(rise) {
+        if strand.last.checked_add(self.period)? != inner || strand.last_label.checked_add(strand.next_rise)? != label {
             return None;
         }
-        (strand.last, strand.last_label, strand.last_rise) = (inner, label, rise);
-        strand.all.count += 1;
+        (strand.last, strand.last_label, strand.next_rise) = (inner, label, strand.next_rise.checked_add(self.curve)?);
         self.turn = if self.turn + 1 == self.strands.len() { 0 } else { self.turn + 1 };
-        self.values.admit(label);
         Some(())
     }
 
-    /// Gives a point a strand of its own, if the first period is not over.
-    #[inline(never)]
-    fn begin(&mut self, inner: i64, label: i64) -> Option<()> {
-        let (first, newest) = (self.strands.first()?.all, self.strands.last()?.all);
-        let is_early = first.count == 1 && newest.first < inner && inner.checked_sub(first.first)? < self.period;
-        (is_early && self.strands.len() < MAX_STRANDS).then(|| {
-            self.strands.push(Strand::new(inner, label));
-            self.values.admit(label);
-        })
+    /// Also takes the second point of a strand, and the first of a new one while the first period is not over.
+    pub fn extend(&mut self, inner: i64, label: i64) -> Option<()> {
+        let strand = &mut self.strands[self.turn];
+        if strand.last.checked_add(self.period) == Some(inner) {
+            if strand.first == strand.last {
+                strand.first_rise = label.checked_sub(strand.first_label)?;
+                strand.next_rise = strand.first_rise;
+            }
+            return self.take(inner, label);
+        }
+        let (oldest, newest) = (self.strands.first()?, self.strands.last()?);
+        let is_early = newest.first < inner && inner.checked_sub(oldest.first)? < self.period;
+        (is_early && self.strands.len() < MAX_STRANDS).then(|| self.strands.push(Strand::new(inner, label)))
+    }
+
+    /// No run of a program has the time to take 2^63 points one by one.
+    fn count(&self, strand: &Strand) -> i64 {
+        (strand.last.abs_diff(strand.first) / self.period.unsigned_abs()) as i64 + 1
     }
 
     pub fn stretches(&self) -> impl Iterator<Item = Stretch> {
-        self.strands.iter().map(|strand| strand.all)
+        let stretch = |it: &Strand| Stretch {
+            first: it.first,
+            count: self.count(it),
+            label: it.first_label,
+            stride: it.first_rise,
+        };
+        self.strands.iter().map(stretch)
     }
 
     /// All the points as one run, if they leave no gap.
     pub fn as_run(&self) -> Option<Run> {
-        let (first, last) = (self.strands[0].all.first, self.strands.iter().map(|strand| strand.last).max()?);
-        let count: i64 = self.stretches().map(|stretch| stretch.count).sum();
-        (last.checked_sub(first)? == count - 1).then(|| Run::scattered(first, last, self.values.spread()))
+        let (first, last) = (self.strands[0].first, self.strands.iter().map(|strand| strand.last).max()?);
+        let count: i64 = self.strands.iter().map(|strand| self.count(strand)).sum();
+        let values = || self.strands.iter().map(|strand| self.values(strand)).reduce(Spread::union);
+        (last.checked_sub(first)? == count - 1).then(values)?.map(|values| Run::scattered(first, last, values))
+    }
+
+    fn values(&self, strand: &Strand) -> Spread {
+        let (rise, curve) = (i128::from(strand.first_rise), i128::from(self.curve));
+        // A parabola turns after the last rise that has the sign of the first.
+        let steps = if rise * curve < 0 { (1 - rise / curve).min(i128::from(self.count(strand)) - 1) } else { 0 };
+        let turning = (i128::from(strand.first_label) + steps * (2 * rise + (steps - 1) * curve) / 2) as i64;
+        let (least, most) = (strand.first_label.min(strand.last_label), strand.first_label.max(strand.last_label));
+        Spread::between(
+            least.min(turning),
+            most.max(turning),
+            gcd(self.curve.unsigned_abs(), strand.first_rise.unsigned_abs()),
+        )
     }
 
     /// The first, second and last point of each strand. Where there are gaps there is no curve, so an interval with a
     /// congruence that holds for an affine function of these holds for all points.
     pub fn landmarks(&self) -> impl Iterator<Item = (i64, i64)> {
-        self.strands.iter().flat_map(|&Strand { all, last, last_label, .. }| {
-            let second = (all.count > 2).then(|| (all.first + self.period, all.label + all.stride));
-            [Some((all.first, all.label)), second, (all.count > 1).then_some((last, last_label))].into_iter().flatten()
+        self.strands.iter().flat_map(|it| {
+            let second = (it.first < it.last).then(|| (it.first + self.period, it.first_label + it.first_rise));
+            [Some((it.first, it.first_label)), second, second.map(|_| (it.last, it.last_label))].into_iter().flatten()
         })
     }
 }

@@ -10,12 +10,39 @@ use super::system::System;
 use super::{Touch, enclosure};
 use crate::{Affine, Patch, Step};
 
+/// More pairs of patches would only use up the budget.
+const MAX_PAIRS: usize = 1024;
+
 /// What a variable is the rounded-down quotient of: a form in the earlier ones, and a divisor.
 pub(super) type Quotient = (Form, i64);
 
-/// The cases of all pairs of patches. Absent unless both accesses are exact, one is periodic, neither is quadratic,
-/// and the budget suffices for exact answers.
+/// The pairs of iterations of two patches that touch a common byte, in either order.
+pub(super) struct Pairs {
+    pub system: System,
+    quotients: Vec<Quotient>,
+    /// The variable of the first.
+    first_quotient: usize,
+}
+
+/// The cases of all pairs of patches. Absent if [`touching`] is, or if the budget does not suffice for exact answers.
 pub(super) fn cases(source: Touch, sink: Touch, space: &Space) -> Option<Vec<Case>> {
+    let all = touching(source, sink, space)?;
+    let boxes = [source, sink].map(|touch| enclosure(touch.addresses));
+    let bounds: Vec<_> = (0..space.shared).map(|k| between_extents(&boxes[0], &boxes[1], k)).collect();
+    let (mut solver, mut cases) = (Solver::default(), Vec::new());
+    for Pairs { system, quotients, .. } in all {
+        let found = space.ordered(Some(system), bounds.clone(), &mut solver).into_iter();
+        cases.extend(found.map(|case| Case { quotients: quotients.clone(), ..case }));
+        if !solver.is_exact() {
+            return None;
+        }
+    }
+    Some(cases)
+}
+
+/// One for each two patches that may meet. Absent unless both accesses are exact, one is periodic, neither is
+/// quadratic, and the patches are few.
+pub(super) fn touching(source: Touch, sink: Touch, space: &Space) -> Option<Vec<Pairs>> {
     if source.addresses.is_affine() && sink.addresses.is_affine() {
         return None;
     }
@@ -24,31 +51,16 @@ pub(super) fn cases(source: Touch, sink: Touch, space: &Space) -> Option<Vec<Cas
         (!patches.iter().any(Patch::is_quadratic)).then_some(patches)
     };
     let (ones, others) = (usable(source)?, usable(sink)?);
-    let boxes = [source, sink].map(|touch| enclosure(touch.addresses));
-    let bounds: Vec<_> = (0..space.shared).map(|k| between_extents(&boxes[0], &boxes[1], k)).collect();
-    let (mut solver, mut cases) = (Solver::default(), Vec::new());
-    for (one, other) in ones.iter().flat_map(|one| others.iter().map(move |other| (one, other))) {
-        if !may_meet((&one.piece, source.bytes), (&other.piece, sink.bytes)) {
-            continue;
-        }
+    let pairs = |(one, other): (&Patch, &Patch)| {
         let mut pairs = Pairs { system: System::default(), quotients: Vec::new(), first_quotient: space.hidden().end };
         let from = pairs.address(one, 0..space.source).ok()?;
         let to = pairs.address(other, space.source..space.source + space.sink).ok()?;
         pairs.system.confine(to.minus(&from).ok()?, reach(source.bytes, sink.bytes)).ok()?;
-        let found = space.ordered(Some(pairs.system), bounds.clone(), &mut solver).into_iter();
-        cases.extend(found.map(|case| Case { quotients: pairs.quotients.clone(), ..case }));
-        if !solver.is_exact() {
-            return None;
-        }
-    }
-    Some(cases)
-}
-
-struct Pairs {
-    system: System,
-    quotients: Vec<Quotient>,
-    /// The variable of the first.
-    first_quotient: usize,
+        Some(pairs)
+    };
+    let all = ones.iter().flat_map(|one| others.iter().map(move |other| (one, other)));
+    let near = all.filter(|(one, other)| may_meet((&one.piece, source.bytes), (&other.piece, sink.bytes)));
+    (ones.len() * others.len() <= MAX_PAIRS).then(|| near.map(pairs).collect())?
 }
 
 impl Pairs {

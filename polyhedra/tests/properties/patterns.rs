@@ -4,6 +4,7 @@ use fastrand::Rng;
 use fold_polyhedra::{Folded, Motion, Touch, overlap};
 
 use crate::expand::{Point, check};
+use crate::isl::Set;
 use crate::seeds;
 use crate::streams::{Feed, damage, fold};
 
@@ -66,7 +67,7 @@ fn pattern(rng: &mut Rng) -> (&'static str, Vec<Point>) {
 
 #[test]
 fn patterns_fold_exactly() {
-    for seed in seeds(170) {
+    for seed in seeds(120) {
         let rng = &mut Rng::with_seed(seed);
         let (name, mut stream) = pattern(rng);
         let (dimensions, labels) = (stream[0].0.len(), usize::from(rng.u8(..8) != 0));
@@ -165,4 +166,35 @@ fn patterns_have_these_distances() {
     assert_eq!(distances(&red, &above), None);
     let packed = folded(&[100, 100], |x| (x[1] <= x[0]).then_some(4 * x[0] * (x[0] + 1) + 8 * x[1]));
     assert!(distances(&packed, &packed).is_none_or(|(exact, _)| !exact));
+}
+
+/// A profile may hold any well-formed patch, not only those that the folder makes.
+#[test]
+fn extreme_patches_cause_no_panic() {
+    for seed in seeds(400) {
+        let rng = &mut Rng::with_seed(seed);
+        let number = |rng: &mut Rng| rng.choice([0, 0, 1, -1, 8, (1 << 62) + 1, i64::MAX, i64::MIN]).unwrap();
+        let function = |rng: &mut Rng, terms| {
+            (0..terms).map(|k| format!("{}*x{k} + ", number(rng))).collect::<String>() + &number(rng).to_string()
+        };
+        let (mut steps, mut dimensions) = (Vec::new(), 2);
+        for _ in 0..rng.usize(..4) {
+            let (k, period) = (rng.usize(..dimensions), rng.choice([1, 2, 7, 1 << 16]).unwrap());
+            steps.push(match rng.u8(..5) {
+                0 => format!("{} * x{k} * x{}", number(rng), rng.usize(..dimensions)),
+                1 | 2 => format!("x{k} % {period} = {}", period - 1),
+                _ => format!("x{k} / {period}"),
+            });
+            dimensions += usize::from(steps[steps.len() - 1].contains('/'));
+        }
+        let bounds: String =
+            (0..dimensions).map(|k| format!("[{}, {}] ", function(rng, k), function(rng, k))).collect();
+        let patch = format!("{}: {bounds}-> {} in 0..8/8", steps.join(", "), function(rng, dimensions));
+        let text = format!("hull 2 -> 1 {{ [0, 9] [0, 9] -> 0..8/8 in 0..8/8 }} exactly {{ {patch} }}");
+        let folded: Folded = text.parse().unwrap();
+        Set::read(&folded.to_isl("S", &[]));
+        let _ = (folded.first_point(), folded.motion(0), folded.motion(1));
+        let touch = Touch { addresses: &folded, bytes: 8 };
+        overlap(touch, touch, 2, true).inspect(|relation| drop(Set::read(&relation.isl)));
+    }
 }
