@@ -8,7 +8,7 @@
 //! The loops are model-labelled.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::support::{Build, Loops, Scratch, Tally, Verdict, in_repository};
 
@@ -48,13 +48,31 @@ fn rustc_release() {
     check(Build::RUSTC_RELEASE, 0.7);
 }
 
+/// A few files are about what one build does to a loop, and there a share would hide a miss.
+#[test]
+fn builds_that_files_are_about() {
+    for (name, build, floor) in [
+        ("directives.c", Build::gcc("-g -O2 -fopenmp"), 1.0),
+        ("directives.c", Build::gcc("-g -O0 -fopenmp"), 1.0),
+        ("temporaries.c", Build::GCC_O2, 1.0),
+        ("calls.cpp", Build::GCC_O0, 1.0),
+        ("strides.c", Build::GCC_O3, 0.9),
+    ] {
+        check_files(&[in_repository("tests/loops").join(name)], name, build, floor);
+    }
+}
+
 fn check(build: Build, floor: f64) {
     let mut sources: Vec<_> =
         fs::read_dir(in_repository("tests/loops")).unwrap().map(|file| file.unwrap().path()).collect();
     sources.retain(|source| build.compiler(source).is_some());
     sources.sort();
+    check_files(&sources, "labelled loops", build, floor);
+}
+
+fn check_files(sources: &[PathBuf], title: &str, build: Build, floor: f64) {
     let mut tally = Tally::default();
-    for source in &sources {
+    for source in sources {
         println!("profiling {}", source.display());
         let scratch = Scratch::new();
         let loops = scratch.profile(&[], &build.compile(&scratch, source));
@@ -63,7 +81,7 @@ fn check(build: Build, floor: f64) {
         assert!(!labels.is_empty(), "{} has no label", source.display());
         labels.iter().for_each(|label| label.judge(source, &loops, &mut tally));
     }
-    tally.conclude(&format!("labelled loops, {build}"), floor);
+    tally.conclude(&format!("{title}, {build}"), floor);
 }
 
 #[derive(Debug)]

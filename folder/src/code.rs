@@ -123,7 +123,7 @@ impl Code {
                     step,
                     slot,
                     is_outside,
-                    is_plain: touch.shape == Shape::Contiguous && width <= 1 && !is_outside,
+                    is_plain: touch.shape == Shape::Contiguous && touch.offset == 0 && width <= 1 && !is_outside,
                 }
             };
             let steps: Box<[_]> = std::mem::take(&mut block.steps).into_iter().map(load).collect();

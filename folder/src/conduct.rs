@@ -47,7 +47,14 @@ impl Judge<'_> {
             || evidence.left_by.is_some()
             || findings.iter().copied().any(is_blocker)
             || (evidence.blockers.is_empty() && own.evident.iter().any(is_blocker));
-        MachineCode { is_optimised: facts.is_optimised, lanes, vector_bytes, reuse: own.reuse, hides_dependence }
+        MachineCode {
+            is_optimised: facts.is_optimised,
+            lanes,
+            vector_bytes,
+            reuse: own.reuse,
+            latency: own.latency,
+            hides_dependence,
+        }
     }
 
     /// The context in which the only object of a site is made anew, if that is a local variable.

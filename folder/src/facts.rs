@@ -70,6 +70,8 @@ pub enum Known {
     Copy,
     /// `memset`.
     Fill,
+    /// `std::min` or `std::max`, of two references to numbers.
+    Choose { bytes: u8 },
 }
 
 /// The part of a stack frame whose accesses are logged.
@@ -114,6 +116,8 @@ pub struct Loop {
     pub evident: Vec<Finding>,
     /// For how many later iterations a register may stand in for a load.
     pub reuse: u32,
+    /// The cycles that an iteration waits for a recurrence in registers.
+    pub latency: u32,
 }
 
 #[derive(Debug)]
@@ -183,6 +187,8 @@ pub enum Purpose {
     Bounds(u32),
     /// It accumulates, and what it leaves is used after its loop. Only that loop may take it for a reduction.
     Shown,
+    /// A call to [`Known::Choose`] that is part of an accumulation into this argument, and so does not read it.
+    Accumulates { argument: u8 },
     /// The compiler made it from the writes of all its loop's iterations.
     Moved,
 }
@@ -262,6 +268,8 @@ pub struct Touch {
     pub effect: Effect,
     /// The word with the address, or in a summary the formula. Those that the shape needs follow it.
     pub word: u32,
+    /// From that address to its first byte.
+    pub offset: u32,
     pub shape: Shape,
     /// In all.
     pub bytes: u32,

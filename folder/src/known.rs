@@ -1,8 +1,8 @@
-//! The functions whose effect follows from their arguments: the allocator, `memcpy` and `memset`.
+//! The functions whose effect follows from their arguments: the allocator, `memcpy`, `memset`, `std::min` and `std::max`.
 
 use crate::analysis::Replay;
 use crate::code::Code;
-use crate::facts::{Effect, Known, Role};
+use crate::facts::{Effect, Known, Purpose, Role};
 use crate::objects::Name;
 
 /// How many functions of a library's headers may stand between the user's code and the allocator.
@@ -19,6 +19,14 @@ impl Replay {
             }
             Known::Fill => self.unlisted(code, first..first.wrapping_add(bytes), Effect::Write),
             Known::Free => self.free(code, first),
+            Known::Choose { bytes } => {
+                let call = self.thread.top.called_from.map(|(caller, call)| &code[caller].facts.calls[call as usize]);
+                for (argument, address) in [(0, first), (1, second)] {
+                    if call.is_none_or(|call| call.purpose != Purpose::Accumulates { argument }) {
+                        self.unlisted(code, address..address.wrapping_add(bytes.into()), Effect::Read);
+                    }
+                }
+            }
             _ => {}
         }
         self.thread.top.known = Some((known, arguments));
@@ -43,7 +51,7 @@ impl Replay {
                 self.allocate(code, result, arguments[1]);
                 self.unlisted(code, result..result + kept, Effect::Write);
             }
-            Known::Free | Known::Copy | Known::Fill => {}
+            Known::Free | Known::Copy | Known::Fill | Known::Choose { .. } => {}
         }
     }
 

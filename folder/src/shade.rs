@@ -1,14 +1,14 @@
 //! Tells the shadow of a touch, and passes on what is new in the dependences that it finds.
 
-use fold_profile::Doubt;
+use fold_profile::{Doubt, Operator};
 
 use crate::analysis::Replay;
 use crate::cell::{Cell, Hits, Visit, Writer};
-use crate::clock::{Clock, LAST_STAMP};
+use crate::clock::{Clock, LAST_STAMP, Levels, Stamp};
 use crate::code::Code;
 use crate::contexts::Site;
 use crate::evidence::Hit;
-use crate::facts::Effect;
+use crate::facts::{Effect, Stores};
 use crate::shadow::LONG_RUN;
 use crate::touch::{ADDRESS_LIMIT, LONGEST_TOUCH};
 
@@ -19,6 +19,33 @@ fn apply(cell: &mut Cell, effect: Effect, site: u32, clock: &Clock) -> Hits {
         Effect::Write => cell.write(Writer(site), clock),
         Effect::Accumulate(operator) => cell.visit(Visit::accumulation(operator), clock),
         Effect::Nothing => Hits::default(),
+    }
+}
+
+/// Finds a sum, product or extremum whose element is only in part that of an earlier one. These do not commute: a
+/// carry may cross the border or be lost there.
+struct Seam {
+    start: u64,
+    element: u64,
+    /// When the cell before was touched, and the levels that carried an accumulation to it.
+    last: (Stamp, Levels),
+}
+
+impl Seam {
+    #[inline]
+    fn of(site: &Site, effect: Effect, start: u64) -> Option<Seam> {
+        let Effect::Accumulate(operator) = effect else { return None };
+        let is_bitwise = matches!(operator, Operator::And | Operator::Or | Operator::Xor);
+        let is_number = matches!(site.stores, Stores::Step | Stores::Integer) && !site.is_ragged && site.bytes > 1;
+        (is_number && !is_bitwise).then_some(Seam { start, element: site.bytes.into(), last: (0, 0) })
+    }
+
+    /// The levels that carry such an accumulation to the cell at `address`. Cells must come in order.
+    #[inline]
+    fn straddled(&mut self, before: Cell, hits: Hits, address: u64) -> Levels {
+        let (stamp, levels) = std::mem::replace(&mut self.last, (before.touched(), hits.reduction));
+        let is_seam = stamp != before.touched() && levels | hits.reduction != 0;
+        if is_seam && !(address - self.start).is_multiple_of(self.element) { levels | hits.reduction } else { 0 }
     }
 }
 
@@ -46,9 +73,13 @@ impl Replay {
         }
         self.shadow.horizon = if self.threads.is_single() { self.thread.clock.horizon } else { 0 };
         let (thread, site, news) = (&self.thread, &self.contexts.sites[id as usize], &mut self.scratch.news);
+        let mut seam = Seam::of(site, effect, address);
         self.shadow.update(address..address + bytes, |cell, addresses| {
             let before = *cell;
-            let hits = apply(cell, effect, id, &thread.clock);
+            let mut hits = apply(cell, effect, id, &thread.clock);
+            if let Some(seam) = &mut seam {
+                hits.flow |= seam.straddled(before, hits, addresses.start);
+            }
             if hits.any() && site.learns_from(hits, thread.path, thread.serial) {
                 news.push(Hit { hits, before, addresses });
             }

@@ -43,7 +43,7 @@ pub(crate) struct Frame {
     /// The call at the end of its last block.
     pub call: Option<u32>,
     /// The call or jump that led here, not counting those of stubs.
-    called_from: Option<CallSite>,
+    pub called_from: Option<CallSite>,
     /// The caller's position and number of coordinates.
     caller: (Position, usize),
 }

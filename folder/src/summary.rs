@@ -193,6 +193,7 @@ impl Replay {
         for step in &block.steps {
             let Step::Touch(touch) = &step.step else { return false };
             let (machine, site) = (lines[touch.word as usize], self.site(code, step.slot, touch.access, touch.effect));
+            let machine = Line { first: machine.first.wrapping_add(touch.offset.into()), ..machine };
             self.shadow.prefetch(machine.first as u64);
             let is_watched = self.contexts.sites[site as usize].is_watched;
             let mut run = Run {

@@ -60,7 +60,7 @@ impl Replay {
             });
         }
         let site = self.site(code, step.slot, touch.access, touch.effect);
-        let address = words[0];
+        let address = words[0].wrapping_add(touch.offset.into());
         let (elements, bytes, mask) = match touch.shape {
             Shape::Contiguous => (touch.lanes, touch.bytes / touch.lanes, u64::MAX),
             Shape::Masked { element } | Shape::Indexed { element, .. } => (touch.bytes / element, element, words[1]),

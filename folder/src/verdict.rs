@@ -52,7 +52,26 @@ impl<'a> Judge<'a> {
                 found[source_loop.0 as usize].extend(counting.map(|carried| &carried.finding));
             }
         }
+        self.add_state_changes(&mut found);
         found
+    }
+
+    fn add_state_changes(&self, found: &mut [Vec<&'a Finding>]) {
+        let (code, contexts) = (self.code, &self.replay.contexts);
+        for (context, node) in (0..).zip(&contexts.nodes).skip(1) {
+            let own_loop = if let Kind::Loop(index) = node.kind { Some(index) } else { None };
+            for (block, finding) in &code[node.function].facts.state_changes {
+                let block = (code[node.function].first_block + block) as usize;
+                if !self.replay.has_run[block] || code.blocks[block].facts.in_loop != own_loop {
+                    continue;
+                }
+                for around in contexts.ancestors(context).map(|index| &contexts.nodes[index as usize]) {
+                    if let Kind::Loop(index) = around.kind {
+                        found[code[around.function].loop_ids[index as usize].0 as usize].push(finding);
+                    }
+                }
+            }
+        }
     }
 
     /// The sites in a loop that have touched something.

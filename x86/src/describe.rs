@@ -65,6 +65,7 @@ impl Description {
         description.facts.frame.bytes = frame.depth();
         description.facts.reads = match role {
             Role::Known(Known::Free | Known::Allocate { size: 0 }) => 0b1,
+            Role::Known(Known::Choose { .. }) => 0b11,
             Role::Known(_) => 0b111,
             _ => reads,
         };
@@ -91,8 +92,17 @@ fn width(probe: &Probe) -> u32 {
 pub(crate) fn touches(operand: &Operand, word: u32) -> impl Iterator<Item = Touch> {
     let effects = [(operand.is_read, Effect::Read), (operand.is_written, Effect::Write)];
     let (shape, bytes) = (operand.shape, operand.bytes);
-    let touch =
-        move |(_, effect)| Touch { access: None, effect, word, shape, bytes, lanes: 1, iteration: 0, backwards: false };
+    let touch = move |(_, effect)| Touch {
+        access: None,
+        effect,
+        word,
+        offset: 0,
+        shape,
+        bytes,
+        lanes: 1,
+        iteration: 0,
+        backwards: false,
+    };
     effects.into_iter().filter(|effect| effect.0).map(touch)
 }
 

@@ -1,14 +1,16 @@
 //! One function of the user's, with all that has been worked out about it before its loops are judged.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use fold_profile::Place;
 
 use crate::binary::{self, FunctionInfo};
-use crate::flow::{Forest, Frame, Graph};
+use crate::flow::{Forest, Frame, Graph, Pointer};
 use crate::image::Image;
 use crate::operands::Operand;
-use crate::ssa::{Id, Names, Ssa};
+use crate::roles;
+use crate::ssa::{Id, Names, Op, Ssa};
 
 pub(crate) struct Function<'a> {
     pub image: Option<&'a Image>,
@@ -19,6 +21,8 @@ pub(crate) struct Function<'a> {
     pub forest: Forest,
     pub ssa: Ssa,
     pub names: Names<'a>,
+    /// If the compiler made it of an OpenMP region, the line at which that starts.
+    pub region_line: Option<u32>,
     /// For each instruction.
     frames: Vec<OnceCell<Vec<binary::Frame>>>,
 }
@@ -35,7 +39,12 @@ impl<'a> Function<'a> {
         let ssa = Ssa::new(graph, &forest, frame, image, info.map_or(binary::Returns::Other, |info| info.returns));
         let names = Names::new(&ssa, graph, frame, image, info.map_or(&[], |info| &info.variables));
         let frames = vec![OnceCell::new(); graph.instructions.len()];
-        Function { image, graph, frame, operands, info, forest, ssa, names, frames }
+        let region_line = image.and_then(|image| {
+            let entry = graph.nodes.first()?.address;
+            image.binary.raw_symbols_at(image.in_file(entry)).into_iter().find(|name| roles::is_outlined(name))?;
+            Some(image.frames(entry).first()?.position.line)
+        });
+        Function { image, graph, frame, operands, info, forest, ssa, names, region_line, frames }
     }
 
     /// The real function and the inlined ones that an instruction belongs to, outermost first.
@@ -66,6 +75,16 @@ impl<'a> Function<'a> {
     pub fn memory_name(&self, address: Id) -> Option<String> {
         let in_static = || self.image?.static_at(self.ssa.linear(address).constant as u64);
         self.names.pointer(&self.ssa, address).map(|pointer| pointer.name.to_string()).or_else(in_static)
+    }
+
+    /// Whether `address` is a fixed place in a variable of the frame.
+    pub fn is_in_variable(&self, address: Id) -> bool {
+        let sum = self.ssa.linear(address);
+        let holds = |part: &Range<Pointer>| {
+            sum.terms.keys().map(|&term| self.ssa[term].op).eq([Op::Anchor(part.start.anchor)])
+                && (part.start.offset..part.end.offset).contains(&sum.constant)
+        };
+        self.frame.variables.iter().any(|(part, _)| holds(part))
     }
 
     /// The indices of the operands in `node`.

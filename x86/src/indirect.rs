@@ -22,8 +22,11 @@ pub(crate) fn link(function: &Function, facts: &mut facts::Function) {
     let mut described = Vec::new();
     for (node, block) in facts.blocks.iter().enumerate() {
         let plain = operands[function.operands_in(node)].iter().flat_map(|it| touches(it, 0).map(move |own| (it, own)));
-        let accesses =
-            block.steps.iter().filter_map(|step| if let Step::Touch(it) = step { Some(it.access) } else { None });
+        let mut own: Vec<_> =
+            block.steps.iter().filter_map(|step| if let Step::Touch(it) = step { Some(it) } else { None }).collect();
+        // A load that is cut into parts has a touch for each.
+        own.dedup_by(|one, other| one.word == other.word && [one.effect, other.effect] == [Effect::Read; 2]);
+        let accesses = own.into_iter().map(|touch| touch.access);
         described.extend(plain.zip(accesses).filter_map(|((operand, touch), access)| {
             let ids = if touch.effect == Effect::Write { &ssa.stores } else { &ssa.loads };
             Some((*ids.get(&operand.instruction)?, (access?, operand.bytes)))

@@ -28,13 +28,26 @@ pub(crate) fn known(name: &str) -> Option<Known> {
         _ if name.contains("_chk") => return None,
         _ if name.starts_with("__memcpy_") || name.starts_with("__memmove_") => Known::Copy,
         _ if name.starts_with("__memset_") => Known::Fill,
-        _ => return None,
+        _ => Known::Choose { bytes: chooses(name)?.1 },
     })
+}
+
+/// For `std::min` or `std::max` of two numbers, the operator and the bytes of each.
+pub(crate) fn chooses(name: &str) -> Option<(Operator, u8)> {
+    let (function, number) = name.strip_prefix("_ZSt3")?.strip_suffix("ERKT_S2_S2_")?.split_once('I')?;
+    let (_, operator) = [("min", Operator::Min), ("max", Operator::Max)].into_iter().find(|it| it.0 == function)?;
+    let sizes = [("ach", 1), ("st", 2), ("ijf", 4), ("lmxyd", 8)];
+    sizes.into_iter().find(|(letters, _)| number.len() == 1 && letters.contains(number)).map(|it| (operator, it.1))
 }
 
 /// Whether the function belongs to a threading runtime that is linked statically.
 pub(crate) fn is_runtime(name: &str) -> bool {
     ["GOMP_", "gomp_", "__kmp"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether the compiler made the function of an OpenMP region.
+pub(crate) fn is_outlined(name: &str) -> bool {
+    name.contains("._omp_fn.") || name.contains(".omp_outlined")
 }
 
 /// The operator that a function of two floating-point numbers applies.
@@ -59,7 +72,23 @@ pub(crate) fn arity(name: &str) -> Option<(usize, usize)> {
         ("sqrt exp log sin cos tan tanh floor ceil sqrtf expf logf sinf cosf tanf tanhf floorf ceilf", (0, 1)),
         ("pow atan2 fmod hypot powf atan2f fmodf hypotf", (0, 2)),
     ];
-    ARITIES.iter().find(|(names, _)| names.split(' ').any(|known| known == name)).map(|&(_, arity)| arity)
+    let listed = ARITIES.iter().find(|(names, _)| names.split(' ').any(|known| known == name));
+    listed.map(|&(_, arity)| arity).or(chooses(name).map(|_| (2, 0)))
+}
+
+/// Whether a function of the C library leaves no second result, in `rdx` or `xmm1`.
+pub(crate) fn has_one_result(name: &str) -> bool {
+    let stem = name.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_").trim_start_matches('_');
+    let is_formatting = "printf fprintf sprintf snprintf scanf fscanf sscanf"
+        .split(' ')
+        .any(|known| known == stem.trim_end_matches("_chk"));
+    is_formatting || arity(name).is_some() || matches!(name, "fputs" | "fputc" | "putc" | "fgets" | "fread" | "fwrite")
+}
+
+/// Whether the function sets the rounding mode, or all of the floating-point environment.
+pub(crate) fn sets_rounding(name: &str) -> bool {
+    matches!(name, "fesetround" | "fesetenv" | "feupdateenv" | "fesetmode")
+        || name.ends_with("_MOD_ieee_set_rounding_mode")
 }
 
 /// Whether the function hands out the next chunk of an OpenMP loop.

@@ -5,20 +5,31 @@ use fold_profile::{AccessKind, Blocker, BlockerClass, DependenceKind, Doubt};
 use iced_x86::Mnemonic;
 use rustc_hash::FxHashMap;
 
-use crate::{Summary, roles};
 use crate::describe::{Description, touches};
 use crate::function::Function;
 use crate::loops::accumulations::{Accumulations, accumulations};
 use crate::loops::carried::Judged;
+use crate::loops::interleaved::Part;
 use crate::loops::regions::{Region, Regions};
-use crate::loops::reroll::{Rerolled, reroll};
+use crate::loops::reroll::{Rerolled, Share, reroll};
 use crate::loops::statements::{Statement, Statements};
 use crate::loops::summary::Summarised;
 use crate::loops::{Scope, pace, source};
 use crate::ssa::Id;
+use crate::{Summary, roles};
 
 /// What makes machine accesses one source access.
-type AccessKey = (Statement, u32, Option<usize>, AccessKind, Stores, Purpose, bool);
+type AccessKey = (Statement, Ordinal, Option<usize>, AccessKind, Stores, Purpose, bool);
+
+/// Tells apart the accesses that have one place in the source.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Ordinal {
+    InIteration(u32),
+    /// An operand outside loops.
+    Alone(usize),
+    /// See [`Part::access`].
+    Field(usize, u32),
+}
 
 struct Describer<'a> {
     function: &'a Function<'a>,
@@ -45,9 +56,8 @@ pub(crate) fn describe(function: &Function, description: &mut Description, summa
     for ((block, pace), region) in description.facts.blocks.iter_mut().zip(paces).zip(&regions.of_node) {
         (block.pace, block.in_loop) = (pace, region.map(|region| region as u32));
     }
-    let ((accumulations, shown), witnesses) =
-        (accumulations(function, &scopes), (0..function.graph.nodes.len()).collect());
-    let (purposes, accesses) = (shown.into_iter().map(|store| (store, Purpose::Shown)).collect(), FxHashMap::default());
+    let (accumulations, purposes) = accumulations(function, &scopes);
+    let (witnesses, accesses) = ((0..function.graph.nodes.len()).collect(), FxHashMap::default());
     let mut describer = Describer {
         function,
         statements,
@@ -101,8 +111,12 @@ impl Describer<'_> {
             let described: Vec<_> =
                 function.operands_in(index).flat_map(|it| self.touches(it, self.description.words[it])).collect();
             let block = &mut self.description.facts.blocks[index];
-            let plain = block.steps.iter_mut().filter(|step| matches!(step, Step::Touch(_)));
-            plain.zip(described).for_each(|(step, touch)| *step = Step::Touch(touch));
+            let mut described = described.into_iter();
+            let replace = |step| match step {
+                Step::Touch(_) => described.next().into_iter().flatten().map(Step::Touch).collect(),
+                other => vec![other],
+            };
+            block.steps = std::mem::take(&mut block.steps).into_iter().flat_map(replace).collect();
             if let Some(call) = block.call {
                 let is_moved =
                     self.regions.of_node[index].is_some_and(|region| self.regions.all[region].moved.contains(index));
@@ -114,7 +128,8 @@ impl Describer<'_> {
         }
     }
 
-    fn touches(&mut self, index: usize, word: u32) -> Vec<Touch> {
+    /// What the read and the write of an operand stand for, as far as it has them.
+    fn touches(&mut self, index: usize, word: u32) -> Vec<Vec<Touch>> {
         let (function, share) = (self.function, self.rerolled.shares[index]);
         let operand = &function.operands[index];
         let describe = |plain: Touch| {
@@ -129,25 +144,43 @@ impl Describer<'_> {
                 false => AccessKind::Load,
             };
             let (in_loop, purpose) = (self.regions.of_operand[index], self.purpose(id));
-            let ordinal = if share.ordinal == u32::MAX { u32::MAX - index as u32 } else { share.ordinal };
-            let is_accumulated = matches!(effect, Effect::Accumulate(_));
-            let key = (self.statements.of_operand[index], ordinal, in_loop, kind, stores, purpose, is_accumulated);
-            let all = &mut self.description.facts.accesses;
-            let access = *self.accesses.entry(key).or_insert_with(|| {
-                let (place, in_loop) = (function.place(operand.instruction), in_loop.map(|region| region as u32));
-                all.push(facts::Access { place, kind, pointer: None, in_loop, stores, purpose, suppliers: Vec::new() });
-                all.len() as u32 - 1
-            });
-            let pointer = &mut all[access as usize].pointer;
-            *pointer = pointer.take().or_else(|| function.memory_name(function.ssa[id?].args[0]));
-            Touch {
-                access: Some(access),
-                effect,
-                lanes: share.lanes,
-                iteration: share.iteration,
-                backwards: share.backwards,
+            let parts = self.rerolled.parts.get(&index).filter(|_| effect == Effect::Read);
+            let mut access = |operand: usize, ordinal: Ordinal| {
+                let is_accumulated = matches!(effect, Effect::Accumulate(_));
+                let key =
+                    (self.statements.of_operand[operand], ordinal, in_loop, kind, stores, purpose, is_accumulated);
+                let all = &mut self.description.facts.accesses;
+                let access = *self.accesses.entry(key).or_insert_with(|| {
+                    let place = function.place(function.operands[operand].instruction);
+                    let in_loop = in_loop.map(|region| region as u32);
+                    all.push(facts::Access {
+                        place,
+                        kind,
+                        pointer: None,
+                        in_loop,
+                        stores,
+                        purpose,
+                        suppliers: Vec::new(),
+                    });
+                    all.len() as u32 - 1
+                });
+                let pointer = &mut all[access as usize].pointer;
+                *pointer = pointer.take().or_else(|| function.memory_name(function.ssa[id?].args[0]));
+                Some(access)
+            };
+            let Some(parts) = parts else {
+                let Share { lanes, iteration, backwards, ordinal } = share;
+                let ordinal = if ordinal == u32::MAX { Ordinal::Alone(index) } else { Ordinal::InIteration(ordinal) };
+                return vec![Touch { access: access(index, ordinal), effect, lanes, iteration, backwards, ..plain }];
+            };
+            let touch = |&Part { offset, bytes, iteration, access: (first, field) }: &Part| Touch {
+                access: access(first, Ordinal::Field(first, field)),
+                offset,
+                bytes,
+                iteration,
                 ..plain
-            }
+            };
+            parts.iter().map(touch).collect()
         };
         touches(operand, word).map(describe).collect()
     }
@@ -157,6 +190,7 @@ impl Describer<'_> {
         let steps = addresses
             .into_iter()
             .flat_map(|(operand, formula)| self.touches(operand, formula))
+            .flatten()
             .map(Step::Touch)
             .collect();
         let (header, routine) = (scope.machine.header, &mut self.description.routine);
@@ -207,7 +241,7 @@ impl Describer<'_> {
                 };
                 let if_passed = found.if_passed.iter().filter_map(call).collect();
                 carried.push(Carried {
-                    finding: explained.unwrap_or_else(|| found.finding.clone()),
+                    finding: region.source.named(explained.unwrap_or_else(|| found.finding.clone())),
                     if_ran,
                     if_passed,
                 });
@@ -236,6 +270,7 @@ impl Describer<'_> {
             counter: region.source.text.as_ref().and_then(|text| text.counter.clone()),
             carried,
             reuse: copies().map(|(header, copy)| copy.values * self.rerolled.widths[header]).max().unwrap_or(0),
+            latency: copies().map(|(header, copy)| copy.cycles / self.rerolled.widths[header]).max().unwrap_or(0),
             evident: if self.function.is_optimised() { region.source.evident(self.function) } else { Vec::new() },
         }
     }
@@ -243,7 +278,8 @@ impl Describer<'_> {
     fn rounding_changes(&mut self) {
         let graph = self.function.graph;
         for (node, &witness) in graph.nodes.iter().zip(&self.witnesses) {
-            let is_load = |&it: &usize| matches!(graph.instructions[it].mnemonic(), Mnemonic::Ldmxcsr | Mnemonic::Vldmxcsr);
+            let is_load =
+                |&it: &usize| matches!(graph.instructions[it].mnemonic(), Mnemonic::Ldmxcsr | Mnemonic::Vldmxcsr);
             let is_call = node.callee.as_ref().and_then(|it| it.name.as_deref()).is_some_and(roles::sets_rounding);
             let change = node.instructions.clone().rfind(|it| is_call || is_load(it));
             let Some(place) = change.map(|it| self.function.place(it)) else { continue };

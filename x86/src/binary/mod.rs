@@ -29,8 +29,8 @@ use rustc_hash::FxHashMap;
 use dwarf::DebugInfo;
 use elf::Elf;
 pub use model::{
-    Base, Evident, EvidentKind, Extent, FileAddress, Frame, FunctionInfo, Location, Position, Returns, SourceLoop,
-    Variable, VariableKind,
+    Base, Directive, Evident, EvidentKind, Extent, FileAddress, Frame, FunctionInfo, Location, Position, Returns,
+    SourceLoop, Variable, VariableKind,
 };
 use symbols::Symbols;
 use unwind::Unwind;
@@ -135,6 +135,11 @@ impl Binary {
     /// Whether only the loader writes to `address`: it is in a read-only segment, in RELRO or in the GOT.
     pub fn is_constant(&self, address: FileAddress) -> bool {
         self.file.is_constant(address)
+    }
+
+    /// What the file has at `address`, if nothing can write there.
+    pub fn constant_byte(&self, address: FileAddress) -> Option<u8> {
+        self.file.bytes_from(address)?.first().copied().filter(|_| !self.file.is_writable(address))
     }
 
     /// The writable static variables in address order, without the thread-local ones.

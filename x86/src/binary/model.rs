@@ -124,6 +124,8 @@ pub enum Base {
 pub struct SourceLoop {
     /// Its `for`, `while`, `do` or `loop` keyword.
     pub start: (u32, u32),
+    /// The OpenMP directives just before it.
+    pub directive: Option<Directive>,
     /// The closing parenthesis, the end of Fortran's `do` statement, Rust's opening brace, or C's `do` itself.
     pub header_end: (u32, u32),
     /// The `while` of a C `do`, or Fortran's `end do` or labelled `continue`.
@@ -135,6 +137,18 @@ pub struct SourceLoop {
     /// The variable that a `for` or `do` header steps. Fortran's is in lower case, as in the debug information.
     pub counter: Option<String>,
     pub evident: Vec<Evident>,
+    /// The scalars that each iteration sets before it names them in any other way.
+    pub temporaries: Vec<String>,
+    /// The scalars that have no value when it starts, and that it only sets, in one place and under a condition.
+    pub unset: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Directive {
+    /// The first. gcc gives these lines to the code that makes the loop go round.
+    pub line: u32,
+    /// The counters of the loops that a `collapse` clause makes one.
+    pub collapsed: Vec<String>,
 }
 
 /// What the text of a loop shows it to carry.

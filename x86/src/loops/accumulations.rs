@@ -1,6 +1,6 @@
 //! Finds the loads and stores that only accumulate into memory.
 
-use fold_folder::facts::{Effect, Stores};
+use fold_folder::facts::{Effect, Purpose, Stores};
 use fold_profile::Operator;
 use rustc_hash::FxHashMap;
 
@@ -8,16 +8,21 @@ use super::Scope;
 use super::web::Web;
 use crate::function::Function;
 use crate::registers::{ARGUMENTS, Location};
+use crate::roles;
 use crate::ssa::{Id, Linear, Op};
 
 /// The loads and stores that are no plain reads and writes.
 pub(crate) type Accumulations = FxHashMap<Id, (Effect, Stores)>;
 
-/// Also gives the stores whose last value is used after their loop.
-pub(crate) fn accumulations(function: &Function, scopes: &[Scope]) -> (Accumulations, Vec<Id>) {
-    let (ssa, mut found, mut shown) = (&function.ssa, Accumulations::default(), Vec::new());
+/// Also gives the purposes of the stores and calls that these need.
+pub(crate) fn accumulations(function: &Function, scopes: &[Scope]) -> (Accumulations, FxHashMap<Id, Purpose>) {
+    let (ssa, mut found, mut purposes) = (&function.ssa, Accumulations::default(), FxHashMap::default());
     for &store in ssa.stores.values() {
-        if let Some(load) = stepped(function, store) {
+        if let Some(Chosen { call, load, argument, operator }) = chosen(function, store) {
+            found.insert(store, (Effect::Accumulate(operator), Stores::Anything));
+            found.insert(load, (Effect::Nothing, Stores::Anything));
+            purposes.insert(call, Purpose::Accumulates { argument });
+        } else if let Some(load) = stepped(function, store) {
             found.insert(store, (Effect::Accumulate(Operator::Add), Stores::Step));
             found.insert(load, (Effect::Read, Stores::Anything));
         } else if ssa.constant(ssa[store].args[1]).is_some() {
@@ -29,7 +34,7 @@ pub(crate) fn accumulations(function: &Function, scopes: &[Scope]) -> (Accumulat
         let within = |scope| Web::of(function, load, scope).filter(|web| goes_back(function, load, operand.bytes, web));
         let in_own_loop = || {
             let web = within(Some(&scopes[function.forest.loop_of[ssa[load].node]?]))?;
-            shown.extend(&web.stores);
+            purposes.extend(web.stores.iter().map(|&store| (store, Purpose::Shown)));
             Some(web)
         };
         let Some(web) = within(None).or_else(in_own_loop) else { continue };
@@ -41,14 +46,52 @@ pub(crate) fn accumulations(function: &Function, scopes: &[Scope]) -> (Accumulat
         );
         for &store in &web.stores {
             let stores = found.get(&store).map(|known| known.1).filter(|&stores| stores == Stores::Step);
-            found.insert(store, (Effect::Accumulate(web.operator), stores.unwrap_or(rounding(&web))));
+            found.insert(store, (Effect::Accumulate(web.operator), stores.unwrap_or_else(|| results(function, &web))));
         }
     }
-    (found, shown)
+    (found, purposes)
 }
 
-pub(super) fn rounding(web: &Web) -> Stores {
-    if web.is_float { Stores::Rounded } else { Stores::Anything }
+/// What the stores of `web` leave.
+pub(super) fn results(function: &Function, web: &Web) -> Stores {
+    let is_vector = |&member: &Id| {
+        let instruction = function.ssa[member].instruction.map(|index| &function.graph.instructions[index]);
+        instruction.is_some_and(|it| it.op0_register().is_vector_register())
+    };
+    match () {
+        () if web.is_float => Stores::Rounded,
+        () if web.members.iter().any(is_vector) => Stores::Anything,
+        () => Stores::Integer,
+    }
+}
+
+/// `m = std::max(m, x)` where the call is not inlined. It takes and gives references.
+struct Chosen {
+    call: Id,
+    load: Id,
+    /// The one that is `m`.
+    argument: u8,
+    operator: Operator,
+}
+
+fn chosen(function: &Function, store: Id) -> Option<Chosen> {
+    let (ssa, graph) = (&function.ssa, function.graph);
+    let load = Some(ssa.stripped(ssa[store].args[1])).filter(|&load| ssa[load].op == Op::Load)?;
+    let reference = Some(ssa[load].args[0]).filter(|&result| ssa[result].op == Op::Result)?;
+    let call = *ssa[reference].args.first()?;
+    let (operator, bytes) = roles::chooses(graph.nodes[ssa[call].node].callee.as_ref()?.name.as_deref()?)?;
+    let argument = (0..2).find(|&index| ssa.is_same(ssa[call].args[usize::from(index)], ssa[store].args[0]))?;
+    let is_step = |id: Id| id == load || matches!(ssa[id].op, Op::Extend { .. });
+    let has_size =
+        |id: Id| ssa[id].instruction.is_some_and(|it| graph.instructions[it].memory_size().size() == bytes.into());
+    let is_only_stored =
+        ssa.ahead(reference, is_step).into_iter().all(|id| [reference, store].contains(&id) || is_step(id));
+    (is_only_stored && ssa[load].node == ssa[store].node && has_size(load) && has_size(store)).then_some(Chosen {
+        call,
+        load,
+        argument,
+        operator,
+    })
 }
 
 /// The load that `store` writes back with a constant added.

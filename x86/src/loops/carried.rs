@@ -8,7 +8,7 @@ use fold_folder::facts::{Effect, Finding, UNNAMED};
 use fold_profile::{Blocker, BlockerClass, DependenceKind, Doubt, Operator, Place, Reduction};
 
 use super::Scope;
-use super::accumulations::{Accumulations, rounding};
+use super::accumulations::{Accumulations, results};
 use super::source::Source;
 use super::web::Web;
 use crate::binary::Variable;
@@ -37,6 +37,8 @@ pub(crate) struct Judged {
     pub has_kept_load: bool,
     /// How many kept loads and recurrences it carries.
     pub values: u32,
+    /// The longest of their latencies.
+    pub cycles: u32,
 }
 
 impl Scope<'_> {
@@ -67,10 +69,16 @@ impl Scope<'_> {
         if !(is_looked_at || survives || (is_late && ssa.liveness(phi) == Liveness::Used)) {
             return;
         }
-        if (!is_looked_at && self.is_leftover(phi, source)) || self.is_padding(phi, source, &copies) {
+        if (!is_looked_at && self.is_leftover(phi, source))
+            || self.is_padding(phi, source, &copies)
+            || self.is_unset(phi, source)
+        {
             return;
         }
-        let (web, computable) = (Web::of(self.function, phi, Some(self)), self.as_computable(phi, source));
+        let (web, computable) = (
+            Web::of(self.function, phi, Some(self)),
+            self.as_collapsed(phi, source).or_else(|| self.as_computable(phi, source)),
+        );
         let is_counter = |web: &Web| !web.calls.is_empty() && computable.as_ref().is_some_and(Vec::is_empty);
         if let Some(web) = web.filter(|web| self.is_reduction(web) && !is_counter(web)) {
             return self.reduction(phi, source, &web, accumulations, judged);
@@ -93,32 +101,8 @@ impl Scope<'_> {
                 return;
             }
         }
+        judged.cycles = judged.cycles.max(self.latency(phi));
         judged.found.push(self.blocker(phi, source, is_looked_at));
-    }
-
-    /// Whether `phi` is no variable, and only happens to be left in a register that might hold the function's result.
-    fn is_leftover(&self, phi: Id, source: &Source) -> bool {
-        let ssa = self.ssa;
-        let is_copy = |id: Id| matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. });
-        let is_in_register = matches!(ssa[phi].op, Op::Phi(location) if location < registers::FIRST_SLOT);
-        let is_unbound =
-            || [phi].into_iter().chain(self.next_values(phi)).all(|id| self.variable(id, source).is_none());
-        self.function.has_variables()
-            && if self.function.is_optimised() { is_unbound() } else { is_in_register }
-            && ssa.ahead(phi, is_copy).into_iter().all(|id| is_copy(id) || ssa[id].op == Op::Return)
-    }
-
-    /// Whether `phi`, whose copies and their uses are `uses`, only fills the spare lanes of an inner loop's vector.
-    fn is_padding(&self, phi: Id, source: &Source, uses: &[Id]) -> bool {
-        let mut ops =
-            uses.iter().filter(|&&id| self.holds(id)).map(|&id| self.ssa[id].op).filter(|op| !matches!(op, Op::Phi(_)));
-        let is_unset = |first: Id| matches!(self.ssa[first].op, Op::Entry | Op::Result | Op::Undefined);
-        self.machine.has_children
-            && self.function.has_variables()
-            && self.variable(phi, source).is_none()
-            && self.first_values(phi).all(is_unset)
-            && ops.clone().next().is_some()
-            && ops.all(|op| op == Op::Shuffle)
     }
 
     fn is_reduction(&self, web: &Web) -> bool {
@@ -136,8 +120,9 @@ impl Scope<'_> {
     }
 
     fn reduction(&self, phi: Id, source: &Source, web: &Web, accumulations: &mut Accumulations, judged: &mut Judged) {
-        accumulations
-            .extend(web.stores.iter().map(|&store| (store, (Effect::Accumulate(web.operator), rounding(web)))));
+        accumulations.extend(
+            web.stores.iter().map(|&store| (store, (Effect::Accumulate(web.operator), results(self.function, web)))),
+        );
         let update =
             web.members.iter().copied().filter(|&id| matches!(self.ssa[id].op, Op::Arithmetic { .. } | Op::Select(_)));
         let place = self.place(update.chain(self.next_values(phi)), source);
@@ -203,6 +188,32 @@ impl Scope<'_> {
         (is_added_to && own.iter().all(is_sum) && (!decides_itself || is_compilers) && is_regular).then_some(loads)
     }
 
+    /// As [`Scope::as_computable`], for the counters of collapsed loops, which gcc steps like the wheels of an odometer.
+    fn as_collapsed(&self, phi: Id, source: &Source) -> Option<Vec<Id>> {
+        (!source.collapsed().is_empty() && self.function.has_variables()).then_some(())?;
+        let (ssa, names) = (self.ssa, &self.function.names);
+        let slice = self.slice([phi], |_| false);
+        let is_counter = |it: &Variable| source.collapsed().iter().any(|counter| **counter == *it.name);
+        let is_wheel = |&id: &Id| {
+            let is_own = |it: &Variable| source.is_outlived_by(it) && !it.artificial && !source.sets_first(it);
+            !self.is_header_phi(id)
+                || self.inductions.contains_key(&id)
+                || names.bound(id).any(is_counter)
+                || !names.bound(id).any(is_own)
+        };
+        let counts = slice.iter().any(|&id| names.bound(ssa.stripped(id)).any(is_counter));
+        // With several ways back, branches that the slice does not show would choose among them.
+        let is_decided = self.next_values(phi).all(|next| Some(next) == self.next_values(phi).next())
+            || names.bound(phi).any(is_counter);
+        (counts && is_decided && slice.iter().all(|id| is_wheel(id) && !self.is_data(*id)))
+            .then(|| slice.into_iter().filter(|&id| ssa[id].op == Op::Load).collect())
+    }
+
+    /// Whether `id` comes from a call, or from memory at an address that changes.
+    fn is_data(&self, id: Id) -> bool {
+        self.ssa[id].op == Op::Result || (self.ssa[id].op == Op::Load && !self.is_steady(self.ssa[id].args[0]))
+    }
+
     /// Whether `phi` is an induction that takes its next value from others.
     fn trails(&self, phi: Id) -> bool {
         let ssa = self.ssa;
@@ -229,7 +240,7 @@ impl Scope<'_> {
             source.text.as_ref().is_some_and(|text| text.counter.as_deref() == Some(&variable.name))
         };
         let mut bound = self.function.names.bound(phi);
-        bound.any(|variable| source.is_outlived_by(variable) && !is_counter(variable))
+        bound.any(|variable| source.is_outlived_by(variable) && !is_counter(variable) && !source.sets_first(variable))
     }
 
     /// What the user calls `phi`: a variable, or else the memory that it comes from or goes to.

@@ -6,9 +6,13 @@
 //! addresses by formulas.
 
 pub(crate) mod accumulations;
+mod belonging;
 pub(crate) mod carried;
 pub(crate) mod exits;
+pub(crate) mod interleaved;
 mod kept;
+mod latency;
+mod leftovers;
 pub(crate) mod pace;
 pub(crate) mod regions;
 pub(crate) mod reroll;

@@ -9,6 +9,7 @@ use super::source;
 use super::statements::Statements;
 use crate::flow::Nodes;
 use crate::function::Function;
+use crate::operands::Operand;
 
 /// How many bits there are to mark statements with. Two that share one only cause an extra iteration.
 const MARKS: u32 = 56;
@@ -46,6 +47,7 @@ pub(crate) fn paces(
         if region.copies.iter().any(|&copy| !scopes[copy].twins.is_empty()) {
             pace_by_tests(function, regions, index, &mut paces);
         }
+        region.copies.iter().for_each(|&copy| discount_false_start(&scopes[copy], regions, &mut paces));
         for node in region.peeled.iter().chain(region.moved.iter()).filter(|&node| regions.of_node[node] == Some(index))
         {
             let works = region.peeled.contains(node);
@@ -86,6 +88,37 @@ fn pace_by_tests(function: &Function, regions: &Regions, index: usize, paces: &m
     if !headers().any(avoids_starts) {
         headers().for_each(|header| paces[header].start = Start::Never);
         starts.iter().for_each(|&node| paces[node] = Pace { start: Start::Always, works: true, ..paces[node] });
+    }
+}
+
+/// A compiler may keep a copy of a loop for the case that an inner loop is empty. That copy starts an iteration, looks
+/// at the inner bound, and hands over to another copy, which starts the same iteration again. Only the second counts.
+fn discount_false_start(scope: &Scope, regions: &Regions, paces: &mut [Pace]) {
+    let (function, machine, index) = (scope.function, scope.machine, regions.of_loop[scope.index]);
+    let (nodes, source) = (&function.graph.nodes, &regions.all[index].source);
+    let is_own = |node: usize| regions.of_node[node] == Some(index) && nodes[node].callee.is_none();
+    let is_other_start = |node: usize| node != machine.header && is_own(node) && paces[node].start == Start::Always;
+    let may_be_bound = |operand: &Operand| {
+        !operand.is_written && function.value_of(operand).is_some_and(|id| scope.is_steady(function.ssa[id].args[0]))
+    };
+    let is_idle = |node: usize| {
+        let is_test = nodes[node].instructions.clone().last().is_some_and(|it| source.is_header(function.frames(it)));
+        let is_test = is_test && nodes[node].successors.len() > 1;
+        let does_nothing = function.operands[function.operands_in(node)].iter().all(may_be_bound)
+            && !is_test
+            && !machine.latches.contains(&node);
+        is_own(node) && !is_other_start(node) && (does_nothing || !machine.nodes.contains(node))
+    };
+    if source.frames.is_empty() || !paces[machine.header].works {
+        return;
+    }
+    let idle = Nodes::reached([machine.header], |node| &nodes[node].successors, is_idle);
+    let last = idle.iter().filter(|&node| nodes[node].successors.iter().any(|&next| is_other_start(next)));
+    let prelude = Nodes::reached(last, |node| &nodes[node].predecessors, |node| idle.contains(node));
+    if prelude.contains(machine.header) {
+        for node in scope.own_nodes().into_iter().filter(|&node| regions.of_node[node] == Some(index)) {
+            paces[node].works = !prelude.contains(node);
+        }
     }
 }
 

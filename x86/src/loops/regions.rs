@@ -7,8 +7,9 @@ use fold_folder::facts::Known;
 use rustc_hash::FxHashSet;
 
 use super::Scope;
+use super::belonging::{is_restored, is_store_of_body, peeled_operands, repeated_statements};
 use super::source::{self, Source};
-use super::statements::{Statement, Statements};
+use super::statements::Statements;
 use crate::flow::Nodes;
 use crate::function::Function;
 use crate::{Exit, roles};
@@ -22,7 +23,8 @@ pub(crate) struct Region {
     pub nodes: Nodes,
     /// Straight-line code that runs iterations of the loop.
     pub peeled: Nodes,
-    /// Nodes that end in a `memset` or `memcpy` which does the work of one of the loop's statements.
+    /// Nodes that end in a call which does the work of one of the loop's statements, in iterations unknown: a
+    /// `memset` or `memcpy`, or what is left of `if (i == 0) f()` when the first iteration is peeled off.
     pub moved: Nodes,
 }
 
@@ -50,7 +52,7 @@ impl Regions {
         for index in (0..regions.all.len()).rev() {
             regions.gather(function, scopes, statements, index, &mut inside);
         }
-        regions.settle(function, &inside);
+        regions.settle(function, scopes, &inside);
         regions
     }
 
@@ -107,11 +109,23 @@ impl Regions {
                 let call = statements.of_call[node].zip(graph.nodes[node].instructions.clone().last());
                 let call = call.filter(|&(_, call)| region.source.is_body(function.frames(call)));
                 let name = graph.nodes[node].callee.as_ref().and_then(|callee| callee.name.as_deref());
+                let is_bulk = matches!(name.and_then(roles::known), Some(Known::Copy | Known::Fill));
                 if !own.is_empty() || call.is_some_and(|(call, _)| repeated.contains(&call)) {
                     region.peeled.insert(node);
                     inside.extend(own.into_iter().map(|operand| (index, operand)));
-                } else if call.is_some() && matches!(name.and_then(roles::known), Some(Known::Copy | Known::Fill)) {
+                } else if call.is_some() && (is_bulk || region.is_ahead(function, node)) {
                     region.moved.insert(node);
+                }
+            }
+            // Where the first iteration is peeled off, so are the stores that only it makes.
+            if region.peeled.iter().any(|node| region.is_ahead(function, node)) {
+                for &node in &beside {
+                    let is_own = |&it: &usize| is_store_of_body(function, &region.source, it);
+                    let own: Vec<_> = function.operands_in(node).filter(is_own).collect();
+                    if !own.is_empty() && region.is_ahead(function, node) {
+                        region.peeled.insert(node);
+                        inside.extend(own.into_iter().map(|operand| (index, operand)));
+                    }
                 }
             }
         }
@@ -137,7 +151,7 @@ impl Regions {
         }
     }
 
-    fn settle(&mut self, function: &Function, inside: &FxHashSet<(usize, usize)>) {
+    fn settle(&mut self, function: &Function, scopes: &[Scope], inside: &FxHashSet<(usize, usize)>) {
         for (index, region) in self.all.iter().enumerate() {
             for node in region.nodes.iter() {
                 // Of two loops side by side, one that has iterations in the node beats one that it only joins.
@@ -153,7 +167,9 @@ impl Regions {
         let of_operand = function.operands.iter().enumerate().map(|(index, operand)| {
             let node = function.graph.node_of[operand.instruction];
             let region = self.of_node[node]?;
-            if self.is_in_copy(function, node) || inside.contains(&(region, index)) {
+            if (self.is_in_copy(function, node) && !is_restored(function, scopes, index))
+                || inside.contains(&(region, index))
+            {
                 Some(region)
             } else {
                 self.all[region].parent
@@ -169,6 +185,15 @@ impl Regions {
 }
 
 impl Region {
+    /// Whether `node` comes before all copies, and leads to one.
+    fn is_ahead(&self, function: &Function, node: usize) -> bool {
+        let Function { graph, forest, .. } = function;
+        let headers = || self.copies.iter().map(|&copy| forest.loops[copy].header);
+        let is_later = |other: usize| forest.rank[other] >= forest.rank[node];
+        let after = Nodes::reached([node], |node| &graph.nodes[node].successors, is_later);
+        headers().all(is_later) && headers().any(|header| after.contains(header))
+    }
+
     /// Where the loop around has been unrolled completely, equal copies follow each other. Each starts a new execution,
     /// so the way into it is no part of the region. `outer` is the source of the parent region.
     fn part_executions(&mut self, function: &Function, outer: Option<&Source>) {
@@ -199,53 +224,4 @@ impl Region {
         rest.extend(self.nodes.iter().filter(|node| !entries.contains(node)));
         self.nodes = rest;
     }
-}
-
-/// The calls in a region's copies, and the accesses there that move.
-fn repeated_statements(
-    function: &Function,
-    scopes: &[Scope],
-    statements: &Statements,
-    region: &Region,
-) -> FxHashSet<Statement> {
-    let mut found = FxHashSet::default();
-    for scope in region.copies.iter().map(|&copy| &scopes[copy]) {
-        for node in scope.own_nodes() {
-            let moves = |&operand: &usize| {
-                function
-                    .value_of(&function.operands[operand])
-                    .is_none_or(|id| scope.stride(function.ssa[id].args[0]) != Some(0))
-            };
-            found.extend(function.operands_in(node).filter(moves).map(|operand| statements.of_operand[operand]));
-            found.extend(statements.of_call[node]);
-        }
-    }
-    found
-}
-
-/// The operands of `node` that belong to iterations of `region`.
-fn peeled_operands(
-    function: &Function,
-    statements: &Statements,
-    region: &Region,
-    repeated: &FxHashSet<Statement>,
-    node: usize,
-) -> Vec<usize> {
-    let Function { forest, operands, ssa, .. } = function;
-    let is_held = |operand: usize| region.source.holds(function.frames(operands[operand].instruction));
-    let is_repeated = |operand: usize| is_held(operand) && repeated.contains(&statements.of_operand[operand]);
-    let (stores, loads): (Vec<_>, Vec<_>) =
-        function.operands_in(node).partition(|&operand| operands[operand].is_written);
-    let mut own: Vec<_> = stores.into_iter().filter(|&store| is_repeated(store)).collect();
-    // What is loaded ahead of a copy has been hoisted out of it, or starts a value that it keeps.
-    let headers = || region.copies.iter().map(|&copy| forest.loops[copy].header);
-    let is_tail = !headers().any(|header| forest.dominates(node, header))
-        && headers().any(|header| forest.rank[header] < forest.rank[node]);
-    // The lines of the loads in gcc's tails are often those of the instructions before them.
-    let stored = own.iter().filter_map(|&store| function.value_of(&operands[store]));
-    let feeding = ssa.behind(stored, |id| ssa[id].node == node);
-    let feeds = |load: usize| function.value_of(&operands[load]).is_some_and(|id| feeding.contains(&id));
-    let is_in_body = |load: usize| region.source.is_body(function.frames(operands[load].instruction));
-    own.extend(loads.into_iter().filter(|&load| feeds(load) || (is_tail && is_in_body(load))));
-    own
 }

@@ -13,6 +13,7 @@ use fold_folder::facts::Shape;
 use rustc_hash::FxHashMap;
 
 use super::Scope;
+use super::interleaved::{self, Part, Strided};
 use super::regions::Regions;
 use super::source;
 use super::statements::{Statement, Statements};
@@ -36,6 +37,8 @@ pub(crate) struct Rerolled {
     pub widths: Vec<u32>,
     /// For each machine loop that is unrolled but keeps a width of 1, since it has calls or inner loops.
     pub is_marked: Vec<bool>,
+    /// The loads that stand for these reads, whatever their shares say.
+    pub parts: FxHashMap<usize, Vec<Part>>,
 }
 
 /// A machine loop without its inner loops, or one peeled node.
@@ -60,7 +63,12 @@ struct Reroller<'a> {
 
 pub(crate) fn reroll(function: &Function, scopes: &[Scope], regions: &Regions, statements: &Statements) -> Rerolled {
     let shares = vec![Share { lanes: 1, iteration: 0, backwards: false, ordinal: u32::MAX }; function.operands.len()];
-    let result = Rerolled { shares, widths: vec![1; function.graph.nodes.len()], is_marked: vec![false; scopes.len()] };
+    let result = Rerolled {
+        shares,
+        widths: vec![1; function.graph.nodes.len()],
+        is_marked: vec![false; scopes.len()],
+        parts: FxHashMap::default(),
+    };
     let (scalars, strides) = Default::default();
     let mut reroller = Reroller { function, regions, statements, scalars, strides, result };
     for (operand, &statement) in function.operands.iter().zip(&statements.of_operand) {
@@ -122,6 +130,8 @@ impl<'a> Reroller<'a> {
         }
         if width > 1 {
             self.assign(body, width);
+            let strided: Vec<_> = body.operands().filter_map(|it| self.strided(body, it, width)).collect();
+            self.result.parts.extend(interleaved::parts(self.function, &body.nodes, &strided, width));
         }
         for group in body.groups.values() {
             let mut counts = FxHashMap::<u32, u32>::default();
@@ -130,6 +140,17 @@ impl<'a> Reroller<'a> {
                 self.result.shares[operand].ordinal = std::mem::replace(count, *count + 1);
             }
         }
+    }
+
+    /// The operand, if it is a vector load with gaps between the elements of consecutive iterations.
+    fn strided(&self, body: &Body, operand: usize, width: u32) -> Option<Strided> {
+        let load = Some(&self.function.operands[operand]).filter(|it| !it.is_written && it.bytes >= 16)?;
+        let stride = match self.stride(body, operand) {
+            Some(stride) => (stride % i64::from(width) == 0).then_some(stride / i64::from(width))?,
+            None => *self.strides.get(&self.statements.of_operand[operand])?,
+        };
+        let element = (load.bytes / self.elements(operand)).min(8);
+        (u64::from(element) < stride.unsigned_abs()).then_some(Strided { operand, stride, element })
     }
 
     /// How many elements of the source an operand has.

@@ -4,7 +4,7 @@
 //! carry only the lines of its body, and is then matched with the copy that has such a branch. A loop that the source
 //! does not show, because a macro or an array expression made it, goes by the line of its branch.
 
-use fold_folder::facts::Finding;
+use fold_folder::facts::{Finding, UNNAMED};
 use fold_profile::{Blocker, BlockerClass, DependenceKind, Doubt, Operator, Place, Reduction, SourceLine};
 
 use crate::binary::{Evident, EvidentKind, Frame, Position, SourceLoop, Variable};
@@ -61,6 +61,24 @@ impl Source {
         self.text.iter().flat_map(|text| text.evident.clone()).map(finding).collect()
     }
 
+    /// `finding`, with the name from the text if it has none and the text shows just one of its kind.
+    pub fn named(&self, mut finding: Finding) -> Finding {
+        let (variable, is_reduction) = match &mut finding {
+            Finding::Reduction(it) => (&mut it.variable, true),
+            Finding::Blocker(it) if it.class == BlockerClass::Recurrence => (&mut it.variable, false),
+            _ => return finding,
+        };
+        let mut alike = self.text.iter().flat_map(|text| &text.evident).filter(|it| match it.kind {
+            EvidentKind::Reduction(_) => is_reduction,
+            EvidentKind::Carried { kind, .. } => !is_reduction && kind == DependenceKind::Flow,
+            EvidentKind::Likely => false,
+        });
+        if let (Some(only), None, true) = (alike.next(), alike.next(), variable.starts_with(UNNAMED)) {
+            variable.clone_from(&only.variable);
+        }
+        finding
+    }
+
     pub fn last_line(&self) -> u32 {
         self.text.as_ref().map_or(self.last_line, |text| text.end.0)
     }
@@ -81,14 +99,25 @@ impl Source {
 
     /// Whether the code is part of what the loop's `for`, `while` or `do` says.
     pub fn is_header(&self, frames: &[Frame]) -> bool {
-        self.position(frames).is_some_and(|at| match &self.text {
-            Some(text) if text.trailer.is_some() => {
-                (text.start.0..=text.header_end.0).contains(&at.0)
-                    || text.trailer.is_some_and(|trailer| at.0 == trailer.0)
-            }
-            Some(text) => holds(text, at) && at <= text.header_end,
-            None => self.frames.last().is_some_and(|own| own.position.line == at.0),
-        })
+        self.is_directive(frames)
+            || self.position(frames).is_some_and(|at| match &self.text {
+                Some(text) if text.trailer.is_some() => {
+                    (text.start.0..=text.header_end.0).contains(&at.0)
+                        || text.trailer.is_some_and(|trailer| at.0 == trailer.0)
+                }
+                Some(text) => holds(text, at) && at <= text.header_end,
+                None => self.frames.last().is_some_and(|own| own.position.line == at.0),
+            })
+    }
+
+    fn is_directive(&self, frames: &[Frame]) -> bool {
+        let lines = self.text.as_ref().and_then(|text| Some(text.directive.as_ref()?.line..text.start.0));
+        lines.zip(self.position(frames)).is_some_and(|(lines, at)| lines.contains(&at.0))
+    }
+
+    /// The counters of the loops that OpenMP has made into this one.
+    pub fn collapsed(&self) -> &[String] {
+        self.text.as_ref().and_then(|text| text.directive.as_ref()).map_or(&[], |directive| &directive.collapsed)
     }
 
     pub fn is_body(&self, frames: &[Frame]) -> bool {
@@ -97,6 +126,21 @@ impl Source {
 
     pub fn encloses(&self, other: &Source) -> bool {
         self.text.is_some() && self != other && self.holds(&other.frames)
+    }
+
+    /// Whether the text shows that each iteration sets `variable` before it uses it.
+    pub fn sets_first(&self, variable: &Variable) -> bool {
+        self.text.as_ref().is_some_and(|text| self.is_among(variable, &text.temporaries))
+    }
+
+    /// Whether the text shows that `variable` has no value when the loop starts.
+    pub fn finds_unset(&self, variable: &Variable) -> bool {
+        self.text.as_ref().is_some_and(|text| self.is_among(variable, &text.unset))
+    }
+
+    fn is_among(&self, variable: &Variable, names: &[String]) -> bool {
+        self.frames.last().is_some_and(|own| own.scope == variable.scope)
+            && names.iter().any(|name| **name == *variable.name)
     }
 
     /// Whether one `variable` lives through all iterations.
@@ -124,7 +168,16 @@ fn holds(text: &SourceLoop, at: (u32, u32)) -> bool {
 
 /// The source loops around an instruction, innermost first, through the functions that it is inlined into.
 pub(crate) fn around(function: &Function, instruction: usize) -> Vec<Source> {
-    around_frames(function.image, function.graph.instructions[instruction].ip(), function.frames(instruction))
+    let address = function.graph.instructions[instruction].ip();
+    let mut found = around_frames(function.image, address, function.frames(instruction));
+    // The loops around a parallel region are in the function that starts it, and collapsed loops are one.
+    if let Some(line) = function.region_line {
+        found.retain(|it| it.frames.len() > 1 || it.frames[0].position.line >= line);
+        if let Some(outer) = found.iter().position(|it| !it.collapsed().is_empty()) {
+            found.drain((outer + 1).saturating_sub(found[outer].collapsed().len())..outer);
+        }
+    }
+    found
 }
 
 /// The innermost source loop around the instruction at `address`, if that is in its header.
@@ -249,6 +302,12 @@ fn by_header(function: &Function, index: usize) -> Vec<Source> {
         let depth = all.len();
         let headed = all.into_iter().enumerate().filter(|(_, source)| source.is_header(function.frames(branch)));
         found.extend(headed.map(|(inner, source)| (depth - inner, source)));
+    }
+    let (samples, branches) = ([work.first(), work.get(work.len() / 2), work.last()], branches(function, index));
+    for all in samples.into_iter().flatten().map(|&instruction| around(function, instruction)) {
+        let is_directed =
+            |(_, it): &(usize, Source)| branches.iter().any(|&branch| it.is_directive(function.frames(branch)));
+        found.extend((1..).zip(all.into_iter().rev()).filter(is_directed));
     }
     found.retain(|(_, source)| holds_most(function, source, &work));
     found.sort_by_key(|&(depth, _)| depth);

@@ -77,8 +77,14 @@ impl Builder<'_> {
         let first = Some(args[0]).filter(|_| callee.name.as_deref().is_some_and(roles::returns_first_argument));
         let call = self.make(Op::Call, args);
         self.ssa.ends[self.node] = Some(call);
+        let second = Some(unused).filter(|_| callee.name.as_deref().is_some_and(roles::has_one_result));
         for location in RESULTS.into_iter().filter(|location| callee.changes >> location & 1 == 1) {
-            let known = extremum.filter(|_| location == XMM0).or(first.filter(|_| location == RAX));
+            let known = match location {
+                XMM0 => extremum,
+                RAX => first,
+                RDX => second,
+                _ => second.filter(|_| location == XMM0 + 1),
+            };
             let result = known.unwrap_or_else(|| self.make(Op::Result, [call]));
             self.set(location, result);
         }

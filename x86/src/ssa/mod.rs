@@ -5,6 +5,7 @@
 //! tell inductions and reductions from recurrences are modelled. The rest are [`Op::Other`], with all that they read.
 
 mod build;
+mod lanes;
 mod linear;
 mod lower;
 mod lower_vector;
@@ -12,12 +13,14 @@ mod mnemonics;
 mod names;
 mod places;
 mod prune;
+mod shuffles;
 
 use fold_folder::facts::Anchor;
 use fold_profile::Operator;
 use iced_x86::{ConditionCode, Mnemonic};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::lanes::{Lanes, low_bytes};
 pub(crate) use self::linear::Linear;
 pub(crate) use self::mnemonics::{input_element, is_shuffle, result_element};
 pub(crate) use self::names::Names;

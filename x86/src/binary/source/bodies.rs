@@ -3,12 +3,11 @@
 use std::ops::RangeInclusive;
 
 use super::c::statement_end;
-use super::evident::{MAX_WORDS, evident};
+use super::evident::{MAX_WORDS, Reading, read};
 use super::polynomial::Polynomial;
 use super::references::{Language, Statement, outermost, push_word};
 use super::tokens::{Tokens, is_word_byte};
 use super::{Span, fortran_lines};
-use crate::binary::Evident;
 
 /// `header` and `body` are indices of tokens.
 pub(super) fn in_c(
@@ -16,10 +15,10 @@ pub(super) fn in_c(
     header: RangeInclusive<usize>,
     body: RangeInclusive<usize>,
     counter: Option<&str>,
-) -> Vec<Evident> {
+) -> Reading {
     let mut statements = Vec::new();
     if body.clone().count() > MAX_WORDS || cut_c(tokens, body, true, false, &mut statements).is_none() {
-        return Vec::new();
+        return Reading::default();
     }
     after_jumps(&mut statements, &["break", "continue", "goto", "return"]);
     let offset = tokens.offset(*header.start());
@@ -29,8 +28,10 @@ pub(super) fn in_c(
             words: increment.to_vec(),
             offset,
             is_sure: false,
+            is_reached: false,
             is_in_inner_loop: false,
             is_head: false,
+            arms: Vec::new(),
         });
     }
     let step = match header
@@ -45,7 +46,7 @@ pub(super) fn in_c(
         Some([_, "-=", step, ")"]) => format!("-{step}").parse().ok(),
         _ => None,
     };
-    evident(&statements, Language::C, counter, step)
+    read(&statements, Language::C, counter, step)
 }
 
 fn words(tokens: &Tokens, range: RangeInclusive<usize>) -> Vec<String> {
@@ -82,33 +83,47 @@ fn cut_c(
                     words: words.to_vec(),
                     offset: tokens.offset(start),
                     is_sure: false,
+                    is_reached: false,
                     is_in_inner_loop: true,
                     is_head: true,
+                    arms: Vec::new(),
                 };
                 into.extend(head.split(|word| word == ";").filter(|words| !words.is_empty()).map(clause));
             }
             _ => {
-                let words = words(tokens, start..=end);
-                let is_plain = !words
+                let is_plain = !words(tokens, start..=end)
                     .iter()
                     .any(|word| matches!(&**word, "if" | "while" | "do" | "switch" | "?" | "&&" | "||" | "{"));
-                let statement = |words: &[String]| Statement {
-                    words: words.to_vec(),
-                    offset: tokens.offset(start),
-                    is_sure: is_sure && is_plain,
-                    is_in_inner_loop,
-                    is_head: false,
-                };
-                into.extend(
-                    words
-                        .split(|word| matches!(&**word, ";" | "{" | "}"))
-                        .filter(|words| !words.is_empty())
-                        .map(statement),
-                );
+                let (indices, choices) = (Vec::from_iter(start..=end), choices(tokens, start..=end));
+                for part in indices.split(|&index| matches!(tokens.get(index), b";" | b"{" | b"}")) {
+                    let (Some(&first), Some(&last)) = (part.first(), part.last()) else { continue };
+                    let arm = |both: &[RangeInclusive<usize>; 2]| {
+                        Some((*both[0].start(), both.iter().position(|arm| arm.contains(&last))? as u32))
+                    };
+                    into.push(Statement {
+                        words: words(tokens, first..=last),
+                        offset: tokens.offset(start),
+                        is_sure: is_sure && is_plain,
+                        is_reached: is_sure && first == start && tokens.get(start + 1) == b"=",
+                        is_in_inner_loop,
+                        is_head: false,
+                        arms: choices.iter().filter_map(arm).collect(),
+                    });
+                }
             }
         }
     }
     Some(())
+}
+
+/// The two arms of each `if` in `range` that has an `else`.
+fn choices(tokens: &Tokens, range: RangeInclusive<usize>) -> Vec<[RangeInclusive<usize>; 2]> {
+    let arms = |keyword: usize| {
+        let first = tokens.closer(keyword + 1, b"(")? + 1;
+        let last = statement_end(tokens, first).ok()?.filter(|last| tokens.get(last + 1) == b"else")?;
+        Some([first..=last, last + 1..=statement_end(tokens, last + 2).ok()??])
+    };
+    range.filter(|&index| tokens.get(index) == b"if").filter_map(arms).collect()
 }
 
 fn after_jumps(statements: &mut [Statement], jumps: &[&str]) {
@@ -135,36 +150,44 @@ impl Fortran {
     }
 
     /// `all` are the loops of the file.
-    pub fn evident(&self, own: &Span, all: &[Span]) -> Vec<Evident> {
+    pub fn read(&self, own: &Span, all: &[Span]) -> Reading {
         let first = self.0.partition_point(|(offset, _)| *offset < own.start);
-        let Some(((_, header), later)) = self.0[first..].split_first() else { return Vec::new() };
+        let Some(((_, header), later)) = self.0[first..].split_first() else { return Reading::default() };
         let body = || later.iter().take_while(|(offset, _)| *offset <= own.end);
         if body().take(MAX_WORDS).map(|(_, words)| words.len()).sum::<usize>() > MAX_WORDS {
-            return Vec::new();
+            return Reading::default();
         }
         let inner = &all
             [all.partition_point(|span| span.start <= own.start)..all.partition_point(|span| span.start <= own.end)];
-        let (mut statements, mut conditions) = (Vec::new(), 0u32);
+        let (mut statements, mut arms) = (Vec::new(), Vec::new());
         for (offset, words) in body().filter(|(_, words)| !words.is_empty()) {
             let (first, last) = (&*words[0], &*words[words.len() - 1]);
             let opens = (first == "if" && last == "then")
                 || first.starts_with("select")
                 || (matches!(first, "where" | "forall") && last == ")");
             let closes = ["endif", "endselect", "endwhere", "endforall"].iter().any(|end| first.starts_with(end));
-            conditions = (conditions + u32::from(opens)).saturating_sub(closes.into());
+            if opens {
+                arms.push((*offset, 0));
+            } else if closes {
+                arms.pop();
+            } else if let Some((_, arm)) = arms.last_mut().filter(|_| matches!(first, "else" | "elseif" | "case")) {
+                *arm += 1;
+            }
             let started = inner.iter().find(|span| span.start == *offset);
             let words = match started.and_then(|span| span.counter.clone()) {
                 Some(counter) => [&[counter], &words[1..]].concat(),
                 None => words.clone(),
             };
             let is_in_inner_loop = inner.iter().any(|span| (span.start..=span.end).contains(offset));
-            let is_sure = conditions == 0 && !matches!(first, "if" | "where" | "forall") && started.is_none();
+            let is_sure = arms.is_empty() && !matches!(first, "if" | "where" | "forall") && started.is_none();
             statements.push(Statement {
                 words,
                 offset: *offset,
                 is_sure,
+                is_reached: is_sure,
                 is_in_inner_loop,
                 is_head: started.is_some(),
+                arms: arms.clone(),
             });
         }
         after_jumps(&mut statements, &["cycle", "exit", "goto", "return"]);
@@ -172,6 +195,6 @@ impl Fortran {
             Some(comma) => Polynomial::parse(&header[comma + 1..]).and_then(|step| step.as_constant()),
             None => Some(1),
         };
-        evident(&statements, Language::Fortran, own.counter.as_deref(), step)
+        read(&statements, Language::Fortran, own.counter.as_deref(), step)
     }
 }

@@ -9,6 +9,9 @@ use super::c_tokens::tokenise;
 use super::tokens::Tokens;
 use super::{MAX_NESTING, Span, Unscannable, bodies};
 
+/// How many tokens before a loop are searched for a declaration.
+const DECLARATION_SEARCH: usize = 400;
+
 pub(super) fn loops(text: &[u8]) -> Result<Vec<Span>, Unscannable> {
     let tokens = tokenise(text)?;
     let mut loops = Vec::new();
@@ -23,7 +26,8 @@ pub(super) fn loops(text: &[u8]) -> Result<Vec<Span>, Unscannable> {
         let Some(header_end) = header_end else { continue };
         let Some(mut end) = statement_end(&tokens, header_end + 1)? else { continue };
         let counter = (tokens.get(keyword) == b"for").then(|| counter(&tokens, keyword + 2)).flatten();
-        let evident = bodies::in_c(&tokens, keyword..=header_end, header_end + 1..=end, counter);
+        let reading = bodies::in_c(&tokens, keyword..=header_end, header_end + 1..=end, counter);
+        let unset = reading.picked.iter().filter(|name| is_unset(&tokens, name, keyword)).cloned().collect();
         let mut trailer = None;
         if tokens.get(keyword) == b"do" {
             let Some(last) = trailer_end(&tokens, end + 1) else { continue };
@@ -46,10 +50,26 @@ pub(super) fn loops(text: &[u8]) -> Result<Vec<Span>, Unscannable> {
             trailer,
             end: tokens.last_offset(end),
             counter: counter.map(String::from),
-            evident,
+            reading,
+            unset,
         });
     }
     Ok(loops)
+}
+
+/// Whether the last mention of `name` before `keyword` declares it without a value, and not as `static`.
+fn is_unset(tokens: &Tokens<'_>, name: &str, keyword: usize) -> bool {
+    let mut before = (keyword.saturating_sub(DECLARATION_SEARCH)..keyword).rev();
+    let Some(mention) = before.find(|&index| tokens.word(index) == Some(name)) else { return false };
+    let start = before.find(|&index| matches!(tokens.get(index), b";" | b"{" | b"}")).map_or(0, |end| end + 1);
+    let is_type = |word: &str| !matches!(word, "static" | "extern" | "thread_local" | "return" | "else" | "do");
+    let is_declaration = tokens.word(start + 1).is_some()
+        && tokens.word(start).is_some()
+        && (start..mention).filter_map(|index| tokens.word(index)).all(is_type);
+    is_declaration
+        && (tokens.word(mention - 1).is_some() || tokens.get(mention - 1) == b",")
+        && matches!(tokens.get(mention + 1), b";" | b",")
+        && tokens.siblings(start).take_while(|&index| index <= mention).last() == Some(mention)
 }
 
 /// The parenthesis that closes the condition after `keyword`.
@@ -128,8 +148,9 @@ fn prefix(tokens: &Tokens<'_>, start: usize) -> Option<(usize, Option<Open>)> {
             // A macro that stands for a pragma or a loop header: `UNROLL for (...)` or `EACH(item) { ... }`.
             let arguments_end = tokens.closer(start + 1, b"(");
             let next = arguments_end.unwrap_or(start) + 1;
-            let starts_statement = matches!(tokens.get(next), b"for" | b"while" | b"do" | b"if" | b"switch")
-                || (arguments_end.is_some() && tokens.get(next) == b"{");
+            let starts_statement =
+                matches!(tokens.get(next), b"for" | b"while" | b"do" | b"if" | b"switch" | b"_Pragma")
+                    || (arguments_end.is_some() && tokens.get(next) == b"{");
             starts_statement.then_some((next, None))
         }
     }

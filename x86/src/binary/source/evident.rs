@@ -22,13 +22,18 @@ struct Body<'a> {
     counter: Option<&'a str>,
 }
 
-/// `step` is that of the counter, if it is a constant. The lines in the result are still offsets.
-pub(super) fn evident(
-    statements: &[Statement],
-    language: Language,
-    counter: Option<&str>,
-    step: Option<i64>,
-) -> Vec<Evident> {
+/// What the statements of a body tell.
+#[derive(Default)]
+pub(super) struct Reading {
+    /// Its lines are still offsets.
+    pub evident: Vec<Evident>,
+    pub temporaries: Vec<String>,
+    /// The scalars that one statement sets, and only under a condition.
+    pub picked: Vec<String>,
+}
+
+/// `step` is that of the counter, if it is a constant.
+pub(super) fn read(statements: &[Statement], language: Language, counter: Option<&str>, step: Option<i64>) -> Reading {
     let body = Body { statements, all: references(statements, language), counter };
     let mut found: Vec<Evident> = Vec::new();
     let is_sure = |write: &&Reference| statements[write.statement].is_sure;
@@ -44,7 +49,15 @@ pub(super) fn evident(
             });
         }
     }
-    found
+    let scalars = |holds: &dyn Fn(&Reference) -> bool| {
+        let written = body.all.iter().filter(|it| it.is_scalar && it.used == Use::Write);
+        written.filter(|it| holds(it)).map(|it| it.name.clone()).collect()
+    };
+    Reading {
+        evident: found,
+        temporaries: scalars(&|write| body.is_set_first(write)),
+        picked: scalars(&|write| !is_sure(&write) && body.named(&write.name).count() == 1),
+    }
 }
 
 fn is_write(reference: &Reference) -> bool {
@@ -58,6 +71,15 @@ impl Body<'_> {
 
     fn changes(&self, name: &str) -> bool {
         Some(name) == self.counter || self.named(name).any(|other| other.used != Use::Read)
+    }
+
+    /// Whether each iteration runs `write` before anything else names its variable.
+    fn is_set_first(&self, write: &Reference) -> bool {
+        let (statement, mut uses) = (&self.statements[write.statement], self.named(&write.name));
+        (statement.is_sure || (statement.is_reached && statement.words[0] == write.name))
+            && !statement.is_in_inner_loop
+            && uses.next().is_some_and(|first| std::ptr::eq(first, write))
+            && uses.all(|other| other.used != Use::Unknown)
     }
 
     fn claim(&self, source: &Reference, sink: &Reference, kind: EvidentKind) -> Evident {
@@ -131,8 +153,12 @@ impl Body<'_> {
                 .clone()
                 .any(|other| other.statement == read.statement && !statement(read).words.contains(&"if".into()))
         };
-        let exposed =
-            uses.clone().next().filter(|first| first.used == Use::Read && !is_compared(first) && !is_own(first));
+        let may_follow_write = |read: &Reference| {
+            let mut before = uses.clone().take_while(|it| !std::ptr::eq(*it, read));
+            before.any(|it| it.used != Use::Read && !statement(it).excludes(statement(read)))
+        };
+        let is_extremum = uses.clone().next().is_some_and(|it| it.used == Use::Read && (is_compared(it) || is_own(it)));
+        let exposed = reads().find(|it| !is_extremum && !is_compared(it) && !is_own(it) && !may_follow_write(it));
         let is_branching = |it: &Reference| {
             statement(it).words.iter().any(|word| matches!(&**word, "?" | "&&" | "||"))
                 && statement(it).words[0] != "if"
@@ -212,3 +238,6 @@ fn lag(one: &[Polynomial], other: &[Polynomial], counter: &str, step: i64) -> Op
     (one.len() == other.len() && one != other).then_some(())?;
     (1..=MAX_DISTANCE).flat_map(|lag| [lag, -lag]).find(|&lag| meets(lag))
 }
+
+#[cfg(test)]
+mod tests;

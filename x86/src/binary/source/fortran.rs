@@ -47,7 +47,7 @@ impl Marks {
     fn loops(&self) -> Result<Vec<Span>, Unscannable> {
         let mut loops = pair_up(&self.marks)?;
         for index in 0..loops.len() {
-            loops[index].evident = self.statements.evident(&loops[index], &loops);
+            loops[index].reading = self.statements.read(&loops[index], &loops);
         }
         Ok(loops)
     }
@@ -127,7 +127,8 @@ fn pair_up(marks: &[Mark]) -> Result<Vec<Span>, Unscannable> {
                 trailer: None,
                 end,
                 counter: counter.clone(),
-                evident: Vec::new(),
+                reading: Default::default(),
+                unset: Vec::new(),
             });
             continue;
         }

@@ -7,6 +7,7 @@ mod bodies;
 mod c;
 mod c_tokens;
 mod conditionals;
+mod directives;
 mod evident;
 mod fortran;
 mod fortran_lines;
@@ -38,7 +39,8 @@ struct Span {
     trailer: Option<usize>,
     end: usize,
     counter: Option<String>,
-    evident: Vec<Evident>,
+    reading: evident::Reading,
+    unset: Vec<String>,
 }
 
 /// Gives the loops of a text in order of their start.
@@ -85,12 +87,16 @@ fn scan(scanner: Scanner, contents: &[u8]) -> Option<Vec<SourceLoop>> {
         }
         loops.push(SourceLoop {
             start,
+            directive: None,
             header_end: place(span.header_end),
             trailer: span.trailer.map(place),
             end: place(span.end),
             parent: enclosing.last().copied(),
             counter: span.counter,
+            temporaries: span.reading.temporaries,
+            unset: span.unset,
             evident: span
+                .reading
                 .evident
                 .into_iter()
                 .map(|it| Evident { source_line: line(it.source_line), sink_line: line(it.sink_line), ..it })
@@ -98,6 +104,7 @@ fn scan(scanner: Scanner, contents: &[u8]) -> Option<Vec<SourceLoop>> {
         });
         enclosing.push(loops.len() - 1);
     }
+    directives::attach(&mut loops, &text.split(|&byte| byte == b'\n').collect::<Vec<_>>());
     Some(loops)
 }
 

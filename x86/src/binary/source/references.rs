@@ -11,9 +11,20 @@ pub(super) struct Statement {
     pub offset: usize,
     /// No condition stands between the start of an iteration and it, other than those of inner loops.
     pub is_sure: bool,
+    /// It is an assignment that is sure but for conditions on its right side.
+    pub is_reached: bool,
     pub is_in_inner_loop: bool,
     /// It gives the range of an inner loop.
     pub is_head: bool,
+    /// For each `if` around it, a number that tells it from others, and the arm that it is in.
+    pub arms: Vec<(usize, u32)>,
+}
+
+impl Statement {
+    /// Whether one pass through the body can run only one of the two.
+    pub fn excludes(&self, other: &Statement) -> bool {
+        self.arms.iter().any(|own| other.arms.iter().any(|its| own.0 == its.0 && own.1 != its.1))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -147,6 +158,7 @@ fn used(words: &[String], start: usize, end: usize, language: Language) -> Use {
     let rest = &rest[..outermost(rest).find(|&index| matches!(&*rest[index], "," | ";")).unwrap_or(rest.len())];
     let is_declaration = language == Language::C
         && is_name(&words[0])
+        && !matches!(&*words[0], "else" | "do" | "return")
         && (is_name(word(Some(1))) || matches!(word(Some(1)), "*" | "&" | "::" | "<"));
     let is_declared = is_declaration
         && (is_name(before) || matches!(before, "*" | "&" | "," | ">"))

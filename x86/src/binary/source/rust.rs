@@ -24,7 +24,8 @@ fn loop_at(tokens: &Tokens<'_>, keyword: usize) -> Option<Span> {
         _ => return None,
     };
     Some(Span {
-        evident: Vec::new(),
+        reading: Default::default(),
+        unset: Vec::new(),
         start: tokens.offset(keyword),
         end: tokens.offset(tokens.closer(body, b"{")?),
         header_end: tokens.offset(body),

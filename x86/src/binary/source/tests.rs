@@ -160,7 +160,7 @@ fn fortran_fixed_form() {
             "C     DO 5 I = 1, 2\n      «DO 10 I = 1,\n* note\n     &  N¦\n      «DO10J=1,N¦\n   10 A(I,J) =\n     1 0»»",
             "      DO 10 I = 1.5\n     0«D O 20 K = 1, 2¦\n20    ¬CONTINUE»",
             "\t«do 30 i = 1,\n\t1 n¦\n30\t¬end do»",
-            &format!("{:76}SUB00010\n{:76}SUB00020", "      «DO 10 I = 1, N¦", "   10 ¬CONTINUE»"),
+            &format!("{:74}SUB00010\n{:74}SUB00020", "      «DO 10 I = 1, N¦", "   10 ¬CONTINUE»"),
         ],
     );
 }
@@ -179,4 +179,23 @@ fn nesting_is_limited_but_chains_are_not() {
         assert_eq!(scan(c::loops, text.as_bytes()), None);
     }
     assert_eq!(loops(c::loops, &format!("for (;;) {} y();", "if (a) x(); else ".repeat(10_000))).len(), 1);
+}
+
+#[test]
+fn directives_belong_to_the_loop_after_them() {
+    let directive = |scanner, text: &str| {
+        loops(scanner, text).remove(0).directive.map(|it| format!("{} {}", it.line, it.collapsed.join(" ")))
+    };
+    let nest = "for (i = 0;; i++) for (j = 0;; j++) for (k = 0;; k++);";
+    for (before, expected) in [
+        ("f();\n#pragma omp parallel for\n", Some("2 ")),
+        ("#if A\n # pragma omp for \\\n collapse( 2 )\n#endif\n// note\n\n", Some("2 i j")),
+        ("#pragma omp parallel\n{\n", None),
+        ("#pragma omp barrier\nf(); ", None),
+        ("#pragma unroll\n", None),
+    ] {
+        assert_eq!(directive(c::loops, &format!("{before}{nest}")).as_deref(), expected, "{before}");
+    }
+    let fortran = "!$omp end do\n!$OMP do &\n!$omp collapse(2)\ndo i = 1, n\ndo j = 1, n\nend do\nend do";
+    assert_eq!(directive(fortran::free_form_loops, fortran).as_deref(), Some("2 i j"));
 }

@@ -1,0 +1,83 @@
+// Loops under OpenMP directives. Their labels hold with -fopenmp and without.
+#include <math.h>
+
+#include "support.h"
+
+// The loop that threads share is in a function of its own, but its lines are still inside the loop over time.
+APART void steps(int n, int count, double *now, double *next) {
+    for (int step = 0; step < count; step++) { // expect: serial
+#pragma omp parallel for num_threads(2)
+        for (int i = 1; i < n - 1; i++) // expect: parallel
+            next[i] = sqrt(now[i - 1] + now[i + 1]);
+#ifndef NEVER
+#pragma omp parallel for num_threads(2) \
+    schedule(static)
+#endif
+        // Back again.
+        for (int i = 1; i < n - 1; i++) // expect: parallel
+            now[i] = next[i] + step;
+    }
+}
+
+APART double sums(int n, int count, const double *x) {
+    double total = 0;
+    for (int step = 0; step < count; step++) { // expect: reduction or=serial
+#pragma omp parallel num_threads(2)
+        {
+#pragma omp for reduction(+ : total)
+            for (int i = 0; i < n; i++) // expect: reduction
+                total += x[i] * step;
+        }
+    }
+    return total;
+}
+
+APART void racing(int n, int count, double *x) {
+    for (int step = 0; step < count; step++) { // expect: serial
+#pragma omp parallel for num_threads(1)
+        for (int i = 1; i < n; i++) // expect: serial
+            x[i] = sqrt(x[i - 1] + x[i]);
+    }
+}
+
+APART void collapsed(int n, int m, double *a, const double *b) {
+#pragma omp parallel for collapse(2) num_threads(2)
+    for (int i = 0; i < n; i++) // expect: parallel
+        for (int j = 0; j < m; j++)
+            a[i * m + j] = b[i * m + j] * 2 + j;
+}
+
+APART void collapsed_thrice(int n, int m, double *a, const double *b) {
+#pragma omp parallel for collapse(3) num_threads(2)
+    for (int i = 0; i < n; i++) // expect: parallel
+        for (int j = 0; j < m; j++)
+            for (int k = 0; k < m / 8; k++)
+                a[(i * m + j) * 5 + k] = b[i * m + j] * k + j;
+}
+
+APART void collapsed_rows_from_rows(int n, int m, double *a) {
+#pragma omp parallel for collapse(2) num_threads(1)
+    for (int i = 1; i < n; i++) // expect: serial
+        for (int j = 0; j < m; j++)
+            a[i * m + j] = a[(i - 1) * m + j] / 2 + j;
+}
+
+APART void collapsed_with_state(int n, int m, double *a) {
+    unsigned state = 1;
+#pragma omp parallel for collapse(2) num_threads(1) firstprivate(state)
+    for (int i = 0; i < n; i++) // expect: serial
+        for (int j = 0; j < m; j++)
+            a[i * m + j] = state = state * 5 + j;
+}
+
+int main(void) {
+    int n = opaque(40), count = opaque(4);
+    double *a = random_doubles(n * n * 5, 9), *b = random_doubles(n * n, 9);
+    steps(n, count, a, b);
+    printf("%d\n", (int)sums(n, count, a));
+    racing(n, count, a);
+    collapsed(n, n, a, b), PRINT(a, n * n);
+    collapsed_thrice(n, n, a, b), PRINT(a, n * n);
+    collapsed_rows_from_rows(n, n, a), PRINT(a, n * n);
+    collapsed_with_state(n, n, a), PRINT(a, n * n);
+}
