@@ -55,6 +55,7 @@ fn builds_that_files_are_about() {
         ("directives.c", Build::gcc("-g -O2 -fopenmp"), 1.0),
         ("directives.c", Build::gcc("-g -O0 -fopenmp"), 1.0),
         ("temporaries.c", Build::GCC_O2, 1.0),
+        ("temporaries.c", Build::CLANG_O2, 1.0),
         ("calls.cpp", Build::GCC_O0, 1.0),
         ("strides.c", Build::GCC_O3, 0.9),
     ] {

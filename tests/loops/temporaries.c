@@ -1,5 +1,6 @@
 // Values that only the compiler carries from one iteration to the next, and near misses.
 #include <float.h>
+#include <math.h>
 
 #include "support.h"
 
@@ -80,6 +81,23 @@ APART void marks_of_the_last_peak(int n, const int *a, int *out) {
     }
 }
 
+// For a negative number the library is called, after which clang loads its constants again.
+APART void roots(int n, const float *in, float *out) {
+    for (int i = 0; i < n; i++) // expect: parallel
+        out[i] = in[i] * 5 + sqrtf(in[n - 1 - i]);
+}
+
+// Unrolled, the call parts an iteration's load from its store.
+APART void roots_in_place(int n, float *a) {
+    for (int i = 0; i < n; i++) // expect: parallel
+        a[i] = sqrtf(a[i]);
+}
+
+APART void roots_of_the_next(int n, const float *from, float *to) {
+    for (int i = 0; i < n; i++) // expect: serial
+        to[i] = sqrtf(from[i]);
+}
+
 struct settings {
     int scale, offset, round;
     const double *table;
@@ -117,5 +135,6 @@ int main(void) {
     last_match_through_a_copy(n, a, keys, count, b), PRINT(b, n);
     smooth(n / 10, count, f, g), PRINT(g, n);
     marks_of_the_last_peak(n, a, b), PRINT(b, n);
+    roots(n, f, g), roots_in_place(n, g), roots_of_the_next(n - 1, g + 1, g), PRINT(g, n);
     passes_a_struct(n, a, d, e), PRINT(e, n);
 }

@@ -76,6 +76,11 @@ pub(crate) fn arity(name: &str) -> Option<(usize, usize)> {
     listed.map(|&(_, arity)| arity).or(chooses(name).map(|_| (2, 0)))
 }
 
+/// Whether a function of the C library only computes a number from numbers.
+pub(crate) fn is_mathematical(name: &str) -> bool {
+    matches!(arity(name), Some((0, 1..)))
+}
+
 /// Whether a function of the C library leaves no second result, in `rdx` or `xmm1`.
 pub(crate) fn has_one_result(name: &str) -> bool {
     let stem = name.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_").trim_start_matches('_');

@@ -78,18 +78,12 @@ pub(super) fn is_restored(function: &Function, scopes: &[Scope], operand: usize)
         graph.instructions[later].is_string_instruction()
             && function.frames(later) == function.frames(operand.instruction)
     };
-    // A constant may be loaded once before the loop, and again after each call.
-    let is_constant = |id: Id| {
-        let (ssa, args) = (&function.ssa, &function.ssa[id].args);
-        matches!(ssa[id].op, Op::Phi(_))
-            && args.iter().all(|&arg| matches!(ssa[arg].op, Op::Literal(_)) && ssa[arg].op == ssa[args[0]].op)
-    };
     let data = function.ssa[store].args[1];
     operand.is_written
         && function.has_variables()
         && (operand.instruction..graph.nodes[node].instructions.end).any(is_copy)
         && is_in_frame(function, store)
-        && (scopes[index].is_steady(data) || is_constant(data))
+        && (scopes[index].is_steady(data) || scopes[index].is_constant(data))
 }
 
 /// Whether a store goes to a fixed place in the stack frame.

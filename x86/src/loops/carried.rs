@@ -72,6 +72,7 @@ impl Scope<'_> {
         if (!is_looked_at && self.is_leftover(phi, source))
             || self.is_padding(phi, source, &copies)
             || self.is_unset(phi, source)
+            || self.is_constant(phi)
         {
             return;
         }

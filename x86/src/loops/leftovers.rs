@@ -1,4 +1,4 @@
-//! Carried values that mean nothing: a register holds them only because nothing has overwritten it.
+//! Carried values that mean nothing: constants, and what a register holds only because nothing has overwritten it.
 
 use super::Scope;
 use super::source::{self, Source};
@@ -8,6 +8,16 @@ use crate::registers;
 use crate::ssa::{Id, Op};
 
 impl Scope<'_> {
+    /// Whether `id` is one constant on every path. Compilers make a constant anew after a call that destroys it.
+    pub(super) fn is_constant(&self, id: Id) -> bool {
+        let ssa = self.ssa;
+        let is_phi = |id: Id| matches!(ssa[id].op, Op::Phi(_));
+        let sources: Vec<_> = ssa.behind([id], is_phi).into_iter().filter(|&id| !is_phi(id)).collect();
+        let is_fixed = |id: Id| matches!(ssa[id].op, Op::Constant(_) | Op::Literal(_) | Op::Shuffle | Op::Convert);
+        sources.iter().all(|&source| ssa.is_same(source, sources[0]))
+            && ssa.behind(sources, is_fixed).into_iter().all(is_fixed)
+    }
+
     /// Whether `phi` is no variable, and only happens to be left in a register that might hold the function's result.
     pub(super) fn is_leftover(&self, phi: Id, source: &Source) -> bool {
         let ssa = self.ssa;

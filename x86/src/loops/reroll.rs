@@ -18,8 +18,8 @@ use super::regions::Regions;
 use super::source;
 use super::statements::{Statement, Statements};
 use crate::function::Function;
-use crate::registers;
 use crate::ssa::{self, Id, Op};
+use crate::{registers, roles};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Share {
@@ -118,7 +118,10 @@ impl<'a> Reroller<'a> {
 
     fn share_out(&mut self, body: &Body) {
         let mut width = if self.function.is_optimised() { self.width(body) } else { 1 };
-        if let Some(scope) = body.scope.filter(|scope| scope.machine.has_children || scope.has_calls()) {
+        // It does not matter to which iteration a call belongs if it touches nothing of the program's.
+        let mut callees = body.nodes.iter().filter_map(|&node| self.function.graph.nodes[node].callee.as_ref());
+        let has_calls = callees.any(|callee| !callee.name.as_deref().is_some_and(roles::is_mathematical));
+        if let Some(scope) = body.scope.filter(|scope| scope.machine.has_children || has_calls) {
             let is_scalar = body.operands().all(|operand| self.elements(operand) == 1);
             self.result.is_marked[scope.index] = std::mem::replace(&mut width, 1) > 1 && is_scalar;
         }

@@ -197,8 +197,4 @@ impl<'a> Scope<'a> {
         nodes.sort_by_key(|&node| forest.rank[node]);
         nodes
     }
-
-    pub fn has_calls(&self) -> bool {
-        self.machine.nodes.iter().any(|node| self.function.graph.nodes[node].callee.is_some())
-    }
 }
