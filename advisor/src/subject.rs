@@ -113,6 +113,13 @@ impl<'a> Subject<'a> {
         let mut seeds = &iteration.exposed & &iteration.written;
         seeds.extend(self.looped.control.written.iter().cloned());
         seeds.extend(self.looped.range.iter().map(|range| range.counter.clone()));
+        let declared =
+            self.function.variables.iter().filter(|it| self.declares(it) && *it.scope.end() >= self.statement.end);
+        seeds.extend(
+            declared
+                .filter(|it| self.looped.body.first().is_none_or(|first| *it.scope.start() < first.start))
+                .map(|it| it.name.clone()),
+        );
         derived(&self.looped.body, seeds, &|uses| uses.calls.iter().any(|name| !is_pure(name)))
     }
 }

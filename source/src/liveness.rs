@@ -34,6 +34,7 @@ impl Function {
             let is_read_again = parent.is_some_and(|parent| match &parent.kind {
                 Kind::Loop(looped) => {
                     looped.iteration.exposed.contains(name)
+                        || looped.control.exposed.contains(name)
                         || words(&looped.header).any(|it| it.eq_ignore_ascii_case(name))
                 }
                 _ => !parent.text.starts_with("if") && lists[arm + 1..].iter().flatten().any(reads),

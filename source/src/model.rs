@@ -49,6 +49,8 @@ pub struct Variable {
     pub dimensions: Vec<String>,
     /// The same for a parameter that is written as an array in C, and so is a pointer without `dimensions`.
     pub pointee_dimensions: Vec<String>,
+    /// It is a standard container that owns its elements and has random access, such as `std::vector`.
+    pub is_sequence: bool,
     /// It is `const` or `intent(in)`.
     pub is_constant: bool,
     /// From its declaration to the end of its block.
@@ -116,6 +118,8 @@ pub struct Loop {
     pub body: Vec<Statement>,
     /// Of one run of the body, without the header.
     pub iteration: Uses,
+    /// It is a range-based `for` over an array or a sequence, which OpenMP takes as it stands.
+    pub is_over_sequence: bool,
     /// Of the header alone.
     pub control: Uses,
 }

@@ -63,7 +63,16 @@ impl Statement {
 impl Variable {
     pub(crate) fn scalar(name: &str, storage: Storage, value: Value, scope: Extent) -> Variable {
         let (dimensions, pointee_dimensions) = Default::default();
-        Variable { name: name.to_owned(), storage, value, dimensions, pointee_dimensions, is_constant: false, scope }
+        Variable {
+            name: name.to_owned(),
+            storage,
+            value,
+            dimensions,
+            pointee_dimensions,
+            is_sequence: false,
+            is_constant: false,
+            scope,
+        }
     }
 
     pub(crate) fn is_variable(&self) -> bool {

@@ -33,6 +33,16 @@ struct Field {
     }
 };
 
+KERNEL void with_containers(std::vector<double> &values, int n) {
+    std::vector<double> row(n);
+    for (int i = 0; i < n; i++) { // threads: private(row)
+        for (int j = 0; j < n; j++) row[j] = values[i * n + j] + 1;
+        for (int j = 0; j < n; j++) values[i * n + j] = row[n - 1 - j] * 2;
+    }
+    for (double &value : values) // threads: parallel for
+        value += 3;
+}
+
 int main(int argc, char **) {
     const int n = 39 + argc;
     Field field;
@@ -48,5 +58,6 @@ int main(int argc, char **) {
     double last = 0;
     field.scale(2, last);
     field.reverse_rows(n);
+    with_containers(field.values, n);
     std::printf("%.1f %.1f\n", last, dot(field.values.data(), field.values.data() + n, n * (n - 1)));
 }

@@ -20,8 +20,9 @@ fn check(name: &str, build: Build) {
     let expected = stdout(&succeeded(scratch.fold(&["run", binary.to_str().unwrap()])));
     let (profile, files) = (Profile::load(&scratch.path("fold.profile")).unwrap(), Files::default());
     let line_for = |number: u32, wish| {
-        let is_there =
-            |id: &_| profile[*id].place.source.as_ref().is_some_and(|at| at.line == number && at.file.ends_with(name));
+        let is_there = |id: &fold_profile::LoopId| {
+            profile[*id].place.source.as_ref().is_some_and(|at| at.line == number && at.file.ends_with(name))
+        };
         let id = profile.loop_ids().find(is_there).unwrap_or_else(|| panic!("{build}: no loop at {name}:{number}"));
         pragma(&profile, &files, id, wish)
     };

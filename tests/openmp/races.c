@@ -70,6 +70,10 @@ KERNEL double covered(int n) {
         for (j = 0; j < n; j++) grid[i][j] = row[n - 1 - j] / 2;
         sum += last = inner;
     }
+#pragma omp parallel for collapse(2)
+    for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++)
+            grid[y][x] = grid[y][x] / 2 + y;
 #pragma omp parallel private(t)
     {
         double partial = 0, *block = malloc(n * sizeof *block), *mine = buffers[omp_get_thread_num()];

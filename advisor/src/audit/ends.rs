@@ -12,6 +12,8 @@ pub(super) struct End {
     pub frames: Vec<Frame>,
     /// The instruction is atomic, or is a part of an atomic type or a lock.
     pub is_atomic: bool,
+    /// The names that the trace has for the memory that the instruction writes.
+    pub stores: Vec<String>,
 }
 
 pub(super) struct Frame {
@@ -38,7 +40,8 @@ impl End {
                 .any(|at| !at.is_users() && ["atomic", "mutex", "shared_ptr"].iter().any(|it| at.file.contains(it)));
         let frame = |at: &SourceLine| Some(Frame { function: files.function_at(at)?, at: at.clone() });
         let frames: Vec<Frame> = lines.into_iter().filter(|at| at.is_users()).map(frame).collect::<Option<_>>()?;
-        (!frames.is_empty()).then_some(End { frames, is_atomic })
+        let stores = accesses.iter().filter(|it| it.kind != AccessKind::Load).flat_map(|it| [&it.name, &it.object]);
+        (!frames.is_empty()).then(|| End { frames, is_atomic, stores: stores.cloned().collect() })
     }
 
     pub fn is_in_loop(&self) -> bool {

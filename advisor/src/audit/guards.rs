@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fold_source::{Construct, Statement};
+use fold_source::{Construct, Directive, Statement};
 
 use super::ends::{End, Frame};
 use crate::subject::{Subject, words};
@@ -17,9 +17,18 @@ enum Guard {
     Lock,
 }
 
-pub(super) fn exclude(subject: &Subject, one: &End, other: &End) -> bool {
-    let (first, second) = (guards(one), guards(other));
+pub(super) fn exclude(subject: &Subject, directive: &Directive, one: &End, other: &End) -> bool {
+    let (mut first, mut second) = (guards(one), guards(other));
+    // The other guards hold within one team only.
+    if directive.clauses.iter().any(|it| it.name == "distribute") && !has_one_team(subject) {
+        [&mut first, &mut second].into_iter().for_each(|guards| guards.retain(|it| *it == Guard::Atomic));
+    }
     !first.is_disjoint(&second) || is_early_test(subject, one, &second) || is_early_test(subject, other, &first)
+}
+
+fn has_one_team(subject: &Subject) -> bool {
+    let around = subject.function.constructs.iter().filter(|it| it.governs(subject.statement.start));
+    around.flat_map(|it| &it.clauses).any(|it| it.name == "num_teams" && it.items == ["1"])
 }
 
 /// Whether `end` is the test of an `if` that takes one of `guards` inside, to test again under it.
@@ -44,6 +53,7 @@ fn guards(end: &End) -> BTreeSet<Guard> {
         found.extend(around.filter_map(guard));
         found.extend(holds_lock(frame).then_some(Guard::Lock));
         let calls = frame.path().pop().filter(|it| it.lists().is_empty()).map_or(&[][..], |it| &it.uses.calls);
+        found.extend(calls.iter().any(|name| locking(name).is_some()).then_some(Guard::Lock));
         found.extend(calls.iter().any(|name| is_atomic_function(name)).then_some(Guard::Atomic));
     }
     found

@@ -79,16 +79,13 @@ fn judge(sharing: &Sharing, files: &Files, Suspect { mut witness, pattern }: Sus
     let writer = if witness.kind == DependenceKind::Anti { &sink } else { &source };
     let (name, share) = sharing.of(writer, &witness.variable)?;
     let is_stale = share == Share::Private && witness.kind == DependenceKind::Flow && pattern != Pattern::Scratch;
-    let is_between_threads =
-        directive.shares_work && share == Share::Shared && !guards::exclude(subject, &source, &sink);
+    let is_between_threads = directive.shares_work && share == Share::Shared;
     let is_between_lanes = directive.is_simd
         && matches!(share, Share::Shared | Share::Thread)
-        && breaks_lanes(directive, &witness, pattern, &source, &sink)
-        && !guards::exclude(subject, &source, &sink);
-    if !(is_stale || is_between_threads || is_between_lanes)
-        || sharing.depends_on_thread(&source)
-        || sharing.depends_on_thread(&sink)
-    {
+        && breaks_lanes(directive, &witness, pattern, &source, &sink);
+    let is_race =
+        is_stale || (is_between_threads || is_between_lanes) && !guards::exclude(subject, directive, &source, &sink);
+    if !is_race || sharing.depends_on_thread(&source) || sharing.depends_on_thread(&sink) {
         return None;
     }
     let is_variable = writer.is_in_loop() && writer.assigns(&name);
@@ -113,9 +110,16 @@ fn judge(sharing: &Sharing, files: &Files, Suspect { mut witness, pattern }: Sus
             format!("make the update of `{name}` `omp atomic`, or add a `reduction` for it")
         }
         (_, _, Some(distance @ 2..)) if !is_between_threads => format!("use `safelen({distance})` or less"),
-        (_, BlockerClass::SameValueWrite, _) => "make the store `omp atomic write`".to_owned(),
         (_, BlockerClass::AntiOnly, _) => format!("read from a copy of `{name}` that is made before the loop"),
-        (_, BlockerClass::LastWrite, _) if is_variable => format!("add `lastprivate(conditional: {name})`"),
+        (_, BlockerClass::SameValueWrite, _) => "make the store `omp atomic write`".to_owned(),
+        (_, BlockerClass::LastWrite, _) => {
+            let otherwise = if is_variable {
+                format!("add `lastprivate(conditional: {name})`")
+            } else {
+                "let only one iteration write each element".to_owned()
+            };
+            format!("make the store `omp atomic write` if any of its values will do, or else {otherwise}")
+        }
         _ if subject.function.language == Language::Fortran => {
             format!("remove the directive, or put the uses of `{name}` under `!$omp ordered`")
         }
@@ -135,5 +139,5 @@ fn breaks_lanes(directive: &Directive, witness: &Blocker, pattern: Pattern, sour
         DependenceKind::Flow => source.order() >= sink.order(),
         _ => source.order() > sink.order(),
     };
-    is_in_reach && is_backward && pattern != Pattern::Scratch
+    is_in_reach && is_backward && !matches!(pattern, Pattern::Scratch | Pattern::Result)
 }

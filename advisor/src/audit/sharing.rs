@@ -9,6 +9,9 @@ use fold_source::{
 use super::ends::{End, Frame};
 use crate::subject::{Subject, derived, words};
 
+/// The C library's functions that write through their first argument.
+const WRITERS: [&str; 8] = ["memcpy", "memmove", "memset", "snprintf", "sprintf", "strcat", "strcpy", "strncpy"];
+
 /// From the most to the least exposed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Share {
@@ -56,12 +59,12 @@ impl<'a> Sharing<'a> {
         let mut targets: Vec<_> = elements.chain(variables).collect();
         if targets.iter().any(|(name, _)| name == traced) {
             targets.retain(|(name, _)| name == traced);
-        } else if targets.is_empty() && uses.exposed.contains(traced) && writer.is_in_loop() {
-            // A library function wrote through it.
-            targets.push((traced.to_owned(), self.of_pointee(traced, statement.start)));
-        } else if self.subject.variable(traced).is_some_and(|it| it.dimensions.is_empty() && it.value != Value::Pointer)
-        {
+        } else if !writer.stores.iter().any(|name| name == traced) {
+            // It is a register, such as one that counts for a collapsed loop.
             return None;
+        } else if writer.is_in_loop() && uses.calls.iter().any(|it| WRITERS.contains(&it.trim_start_matches("std::"))) {
+            let destination = words(&statement.text).filter(|word| uses.exposed.contains(*word)).take(1);
+            targets.extend(destination.map(|name| (name.to_owned(), self.of_pointee(name, statement.start))));
         }
         targets.into_iter().max_by_key(|(_, share)| *share)
     }

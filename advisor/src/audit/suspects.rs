@@ -15,6 +15,8 @@ pub(super) enum Pattern {
     /// Each iteration writes the variable before it reads it.
     Scratch,
     Accumulation(Operator),
+    /// Some iterations write the same place, for the code after the loop.
+    Result,
     Other,
 }
 
@@ -35,10 +37,13 @@ pub(super) fn all(subject: &Subject) -> Vec<Suspect> {
         ));
     }
     let blockers = parallel.blockers.iter().filter(is_racy);
-    suspects.extend(blockers.map(|witness| Suspect { witness: witness.clone(), pattern: Pattern::Other }));
+    suspects
+        .extend(blockers.map(|witness| Suspect { witness: at_assignment(subject, witness), pattern: Pattern::Other }));
     for object in &parallel.private {
         let store = subject.accesses.iter().find(|it| it.object == *object && it.kind == AccessKind::Store);
-        suspects.extend(store.map(|it| suspect(&it.name, Pattern::Scratch, it.place.clone(), it.place.clone())));
+        let is_read = subject.accesses.iter().any(|it| it.object == *object && it.kind == AccessKind::Load);
+        let pattern = if is_read { Pattern::Scratch } else { Pattern::Result };
+        suspects.extend(store.map(|it| suspect(&it.name, pattern, it.place.clone(), it.place.clone())));
     }
     suspects.extend(in_relations(subject));
     suspects
@@ -46,10 +51,23 @@ pub(super) fn all(subject: &Subject) -> Vec<Suspect> {
 
 fn suspect(variable: &str, pattern: Pattern, source: Place, sink: Place) -> Suspect {
     let (kind, class) = match pattern {
-        Pattern::Scratch => (DependenceKind::Output, BlockerClass::LastWrite),
+        Pattern::Scratch | Pattern::Result => (DependenceKind::Output, BlockerClass::LastWrite),
         Pattern::Accumulation(_) | Pattern::Other => (DependenceKind::Flow, BlockerClass::Recurrence),
     };
     Suspect { witness: Blocker { variable: variable.to_owned(), kind, class, source, sink, distance: None }, pattern }
+}
+
+/// Where `x = i` needs no instruction, the trace has the header of the loop as the source of `x`.
+fn at_assignment(subject: &Subject, witness: &Blocker) -> Blocker {
+    let assignments =
+        || subject.statements().filter(|it| it.lists().is_empty() && it.uses.killed.contains(&witness.variable));
+    let line = subject.line_of(&witness.source);
+    let is_placed = assignments().any(|it| line.is_some_and(|line| (it.start.0..=it.end.0).contains(&line)));
+    let assignment = assignments().last().filter(|_| !is_placed && witness.kind == DependenceKind::Flow);
+    Blocker {
+        source: assignment.map_or_else(|| witness.source.clone(), |it| subject.place(it.start)),
+        ..witness.clone()
+    }
 }
 
 /// The variables that two iterations assigned. The trace has nothing on a temporary or a counter in a register.
@@ -62,7 +80,12 @@ fn in_source(subject: &Subject) -> Vec<Suspect> {
         for name in uses.killed.iter().filter(|name| is_leaf && !uses.is_obscure && iteration.written.contains(*name)) {
             let pattern = match iteration.accumulated.iter().find(|(it, _)| it == name) {
                 Some((_, operator)) => Pattern::Accumulation(*operator),
-                None if !iteration.exposed.contains(name) => Pattern::Scratch,
+                None if !iteration.exposed.contains(name) => {
+                    let is_result = !iteration.killed.contains(name)
+                        && !subject.statements().any(|it| it.uses.exposed.contains(name))
+                        && statement.as_loop().is_none();
+                    if is_result { Pattern::Result } else { Pattern::Scratch }
+                }
                 None if iteration.stepped.iter().any(|(it, _)| it == name) => Pattern::Other,
                 // Only the trace can tell whether it keeps a value.
                 None => continue,
@@ -137,7 +160,8 @@ fn in_relations(subject: &Subject) -> Vec<Suspect> {
             DependenceKind::Output => BlockerClass::LastWrite,
             DependenceKind::Flow | DependenceKind::Control => BlockerClass::Recurrence,
         };
-        if is_carried && source.life.is_none() {
+        let is_made_anew = source.life.is_some_and(|life| profile.ancestry(life).any(|it| it == dimensions[own]));
+        if is_carried && !is_made_anew {
             let Suspect { witness, pattern } =
                 suspect(&source.name, Pattern::Other, source.place.clone(), sink.place.clone());
             let distance = distance.least.map(i64::unsigned_abs);

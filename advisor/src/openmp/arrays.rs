@@ -135,7 +135,11 @@ fn privatise(subject: &Subject, array: &Array, is_confirmed: bool, line: &mut Li
         return;
     }
     let is_live = subject.function.is_live_after(&subject.path, name);
-    if !array.is_copyable() {
+    let is_sequence = array.variable.is_some_and(|it| it.is_sequence && it.storage == Storage::Automatic);
+    if is_sequence && is_confirmed && line.wish.threads {
+        line.add(Clause::First, name);
+        return is_live.then_some(Clause::Last).into_iter().for_each(|clause| line.add(clause, name));
+    } else if !array.is_copyable() {
         return line.note(match array.references.iter().find(|it| it.is_written && !is_confirmed) {
             Some(only) => format!("use a local variable for `{}`, which every iteration writes", only.text),
             None => format!("allocate the memory behind `{name}` inside the loop, or once for each thread: `private` would not copy it"),
@@ -264,7 +268,7 @@ fn section(subject: &Subject, array: &Array, first: &Reference) -> Option<String
     let index = subscript(first).filter(|_| array.references.iter().all(|it| it.text == first.text));
     let is_pointer = array.variable.is_some_and(|it| it.value == Value::Pointer && it.dimensions.is_empty());
     let is_unchanged = |text: &str| {
-        !text.contains(['[', '+', '-', '('])
+        !["[", "(", ".", "->", "++", "--", "="].iter().any(|it| text.contains(it))
             && !words(text).any(|it| subject.statement.uses.written.contains(it) || is_inner(subject, it))
     };
     if let Some(index) = index.filter(|it| is_unchanged(it) && (is_pointer || array.is_copyable())) {

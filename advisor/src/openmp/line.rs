@@ -49,7 +49,7 @@ impl Line {
         let is_fortran = extension.is_some_and(|(_, it)| it.starts_with(['f', 'F']));
         let mut line = Line::in_language(if is_fortran { Language::Fortran } else { Language::C }, wish);
         line.note(
-            "the source could not be read: add `private` for each variable that the loop sets and does not declare"
+            "add `private` for each variable that the loop sets and does not declare: fold has no loop statement to read"
                 .to_owned(),
         );
         for name in &looped.parallel.private {

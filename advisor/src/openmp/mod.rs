@@ -55,7 +55,7 @@ pub fn pragma(profile: &Profile, files: &Files, id: LoopId, wish: Wish) -> Pragm
 
 fn check_form(subject: &Subject, line: &mut Line) {
     let (looped, start) = (subject.looped, subject.statement.start);
-    if looped.range.is_none() {
+    if looped.range.is_none() && !looped.is_over_sequence {
         line.note(match looped.iteration.jumps {
             true => "remove the jumps out of the loop, which OpenMP does not allow".to_owned(),
             false => format!(

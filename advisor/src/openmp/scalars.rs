@@ -15,7 +15,11 @@ pub(super) fn choose(subject: &Subject, line: &mut Line) {
             line.add(Clause::Last, counter);
         }
     }
-    for name in iteration.written.iter().filter(|name| Some(*name) != counter) {
+    let is_from_header = |name: &String| {
+        let variable = subject.looped.body.first().and_then(|first| subject.function.variable(name, first.start));
+        variable.is_some_and(|it| subject.declares(it) && it.storage != Storage::Static) || Some(name) == counter
+    };
+    for name in iteration.written.iter().filter(|name| !is_from_header(name)) {
         let parallel = &subject.profile[subject.id].parallel;
         let is_traced = parallel.private.contains(name) || parallel.reductions.iter().any(|it| it.variable == *name);
         match iteration.lent.contains(name) && !is_traced {

@@ -154,7 +154,10 @@ impl Lowering<'_> {
             let bindings =
                 declarator.name.starts_with('[').then(|| words(&declarator.name).map(str::to_owned).collect());
             let is_constant = !declarator.is_pointer && words(&specifiers).any(|it| it == "const" || it == "constexpr");
-            let variable = Variable { is_constant, ..declarator.variable(storage, value, scope) };
+            let outermost = specifiers.split_once('<').and_then(|(name, _)| words(name).last());
+            let is_sequence =
+                !declarator.is_pointer && matches!(outermost, Some("vector" | "array" | "deque" | "valarray"));
+            let variable = Variable { is_constant, is_sequence, ..declarator.variable(storage, value, scope) };
             for name in bindings.unwrap_or_else(|| vec![variable.name.clone()]) {
                 if initial.is_some() {
                     flow.write(&name);

@@ -27,6 +27,7 @@ impl Lowering<'_> {
             directive: None,
             body,
             iteration: iteration.uses(),
+            is_over_sequence: iteration.jumps.is_empty() && self.is_over_sequence(node),
             control: Flow::block([start.clone(), test.clone(), advance.clone().optional()]).uses(),
         };
         let is_break = |jump: &Jump| *jump == Jump::Break(None);
@@ -99,6 +100,12 @@ impl Lowering<'_> {
             step: step.as_literal(),
             counter,
         })
+    }
+
+    fn is_over_sequence(&self, node: Node) -> bool {
+        let elements =
+            node.child_by_field_name("right").and_then(|it| self.scope.variable(&self.spelling(it), it.start_byte()));
+        elements.is_some_and(|it| it.is_sequence || !it.dimensions.is_empty())
     }
 
     fn first_value(&self, initializer: Node) -> Option<(String, Expr)> {

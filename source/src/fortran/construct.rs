@@ -171,6 +171,7 @@ impl<'a> Lowering<'a> {
             directive: None,
             body,
             iteration: iteration.uses(),
+            is_over_sequence: false,
             control: head.uses(),
         };
         let repeated = iteration.catch(|jump| matches!(jump, Jump::Break(name) if is_own(name))).optional();

@@ -35,6 +35,9 @@ const OPERATORS: [(&str, &str, u8); 22] = [
 
 const PREFIXES: [(&str, u8); 3] = [(".not.", 4), ("+", 8), ("-", 8)];
 
+/// A bracket takes about as much stack as this many operators.
+const BRACKET_DEPTH: usize = 4;
+
 struct Parser<'a> {
     lowering: &'a Lowering<'a>,
     line: &'a Line,
@@ -85,7 +88,7 @@ impl<'a> Parser<'a> {
 
     fn list(&self, code: &'a str, depth: usize) -> Option<Vec<Expr>> {
         let items = split_outside_brackets(code, ',').into_iter().filter(|it| !it.is_empty());
-        items.map(|it| self.argument(it, depth)).collect()
+        items.map(|it| self.argument(it, depth + BRACKET_DEPTH)).collect()
     }
 
     fn binary(&self, code: &'a str, weakest: u8, mut depth: usize) -> Parsed<'a> {
