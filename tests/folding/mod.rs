@@ -68,6 +68,18 @@ fn periodic_linearised_and_packed_accesses_fold_exactly() {
     }
 }
 
+/// At `-O2` gcc keeps a second copy of a time loop, for the case that the sweep inside it is empty.
+#[test]
+fn an_iteration_that_changes_copies_counts_once() {
+    let [plain, optimised] = BUILDS.map(|build| Traced::new("patterns.c", build));
+    for kernel in ["buffers_in_turn", "swapped_pointers", "red_black_by_guard", "red_black_by_twos"] {
+        let iterations = |traced: &Traced| -> BTreeSet<_> {
+            traced.entries("loops", kernel).iter().map(|it| (it["line"].as_u64(), it["iterations"].as_u64())).collect()
+        };
+        assert_eq!(iterations(&optimised), iterations(&plain), "{kernel}");
+    }
+}
+
 #[test]
 fn dependences_between_buffers_in_turn_are_exact() {
     let traced = Traced::new("patterns.c", Build::GCC_O2);

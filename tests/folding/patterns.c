@@ -80,7 +80,7 @@ KERNEL linearised_interior(int n) {
 KERNEL packed_rows(int n) {
     for (int i = 0; i < n; i++)
         for (int j = 0; j <= i; j++)
-            line[i * (i + 1) / 2 + j] = grid[i][j];
+            line[i * (i + 1) / 2 + j] = grid[i][j] + 1;
 }
 
 KERNEL packed_columns(int n) {
@@ -93,7 +93,7 @@ KERNEL packed_by_counting(int n) {
     int next = 0;
     for (int i = 0; i < n; i++)
         for (int j = i; j < n; j++)
-            other[next++] = grid[i][j];
+            other[next++] = grid[i][j] + 1;
 }
 
 KERNEL packed_products(int n) {
