@@ -1,11 +1,11 @@
 //! The programs in `tests/loops` carry their own expectations, as a comment on the line of a loop:
 //!
 //! ```text
-//! expect: VERDICT [or=VERDICT] [private=NAME]
+//! expect: VERDICT [or=VERDICT] [private=NAME] [blames=NAME]
 //! ```
 //!
 //! `or` is a second verdict that counts as right, and `private` must be listed whenever the loop is said to be safe.
-//! The loops are model-labelled.
+//! A verdict counts as right only if its witnesses name what `blames` does. The loops are model-labelled.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -93,6 +93,7 @@ struct Label<'a> {
     verdict: Verdict,
     alternative: Option<Verdict>,
     private: Option<&'a str>,
+    blames: Option<&'a str>,
 }
 
 impl<'a> Label<'a> {
@@ -113,11 +114,13 @@ impl<'a> Label<'a> {
                 verdict,
                 alternative: None,
                 private: None,
+                blames: None,
             };
             for word in words {
                 match word.split_once('=') {
                     Some(("or", name)) => label.alternative = Some(Verdict::named(name)),
                     Some(("private", name)) => label.private = Some(name),
+                    Some(("blames", name)) => label.blames = Some(name),
                     _ => panic!("line {}: {word} is no option of a label", label.line),
                 }
             }
@@ -141,6 +144,7 @@ impl<'a> Label<'a> {
             tally.fault(description);
         } else if found
             .first()
+            .filter(|item| self.blames.is_none_or(|name| format!("{item:?}").contains(&format!("`{name}`"))))
             .is_some_and(|item| item.verdict == self.verdict || Some(item.verdict) == self.alternative)
         {
             tally.right();

@@ -32,11 +32,39 @@ APART double sums(int n, int count, const double *x) {
     return total;
 }
 
-APART void racing(int n, int count, double *x) {
+static inline float squash(float value) {
+    return 1 / (1 + exp(-value));
+}
+
+// The load with which each thread adds its `last` to the others' has a line of the body.
+APART float squashes(int n, const double *x, double *y) {
+    float last = 0;
+#pragma omp parallel for reduction(+ : last) num_threads(3)
+    for (int i = 0; i < n; i++) { // expect: parallel
+        last = 0;
+        for (int k = 0; k < n; k++)
+            last += x[k] * i;
+        y[i] = squash(last);
+    }
+    return last;
+}
+
+APART void blocks(int n, const double *x, double *y) {
+#pragma omp parallel for num_threads(2)
+    for (int block = 0; block < n / 4; block++) { // expect: parallel
+        int end = block * 4 + 4 > n ? n : block * 4 + 4;
+#pragma omp simd
+        for (int i = block * 4; i < end; i++)
+            y[i] = x[i] / (x[i] + 1);
+    }
+}
+
+// All the shared variables are reached through one pointer.
+APART void racing(int n, int count, const double *before, double *x, const double *after) {
     for (int step = 0; step < count; step++) { // expect: serial
 #pragma omp parallel for num_threads(1)
-        for (int i = 1; i < n; i++) // expect: serial
-            x[i] = sqrt(x[i - 1] + x[i]);
+        for (int i = 1; i < n; i++) // expect: serial blames=x
+            x[i] = sqrt(x[i - 1] + before[i] + after[i]);
     }
 }
 
@@ -75,7 +103,7 @@ int main(void) {
     double *a = random_doubles(n * n * 5, 9), *b = random_doubles(n * n, 9);
     steps(n, count, a, b);
     printf("%d\n", (int)sums(n, count, a));
-    racing(n, count, a);
+    squashes(n, a, b), blocks(n, b, a), racing(n, count, b, a, b);
     collapsed(n, n, a, b), PRINT(a, n * n);
     collapsed_thrice(n, n, a, b), PRINT(a, n * n);
     collapsed_rows_from_rows(n, n, a), PRINT(a, n * n);

@@ -54,7 +54,13 @@ pub(super) fn peeled_operands(
     let feeding = ssa.behind(stored, |id| ssa[id].node == node);
     let feeds = |load: usize| function.value_of(&operands[load]).is_some_and(|id| feeding.contains(&id));
     let is_in_body = |load: usize| region.source.is_body(function.frames(operands[load].instruction));
-    own.extend(loads.into_iter().filter(|&load| feeds(load) || (is_tail && is_in_body(load))));
+    // That goes for the load with which a thread starts to add its share of a reduction, too.
+    let is_locked = |id: Id| ssa[id].instruction.is_some_and(|it| function.graph.instructions[it].has_lock_prefix());
+    let is_merging = |load: usize| {
+        let is_copy = |id: Id| matches!(ssa[id].op, Op::Phi(_) | Op::Extend { .. });
+        function.value_of(&operands[load]).is_some_and(|id| ssa.ahead(id, is_copy).into_iter().any(is_locked))
+    };
+    own.extend(loads.into_iter().filter(|&load| feeds(load) || (is_tail && is_in_body(load) && !is_merging(load))));
     own
 }
 

@@ -235,7 +235,12 @@ pub(crate) fn identify(function: &Function) -> Vec<Source> {
                 free.retain(|source| !taken.contains(&source));
             }
             let has_copy = |source: &&Source| witnessed.iter().any(|other| other.first() == Some(source));
-            let guess = || Some(Source { is_guess: free.len() > 1, ..free.last()?.clone() });
+            // No compiler removes the loop that threads share, since its length depends on their number.
+            let is_shared = |it: &Source| {
+                let has_directive = it.text.as_ref().is_some_and(|text| text.directive.is_some());
+                has_directive && outer.is_empty() && function.region_line.is_some()
+            };
+            let guess = || free.last().map(|it| Source { is_guess: free.len() > 1 && !is_shared(it), ..it.clone() });
             free.iter().find(has_copy).cloned().or_else(guess)
         });
         let again = || witnessed[index].iter().find(|source| outer.first() == Some(source)).cloned();

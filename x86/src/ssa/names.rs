@@ -15,20 +15,25 @@ pub(crate) struct Names<'a> {
     bound: FxHashMap<Id, Vec<&'a Variable>>,
     /// The variables that are computed from a value, or whose address it is.
     derived: FxHashMap<Id, Vec<&'a Variable>>,
+    /// The variables that live at offsets from a value, as the shared ones of an OpenMP region do.
+    members: FxHashMap<Id, Vec<(i64, &'a Variable)>>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(ssa: &Ssa, graph: &Graph, frame: &Frame, image: Option<&Image>, variables: &'a [Variable]) -> Names<'a> {
-        let mut names = Names { bound: FxHashMap::default(), derived: FxHashMap::default() };
+        let mut names =
+            Names { bound: FxHashMap::default(), derived: FxHashMap::default(), members: FxHashMap::default() };
         for (variable, (range, home)) in variables.iter().flat_map(|it| it.locations.iter().map(move |home| (it, home)))
         {
             let Some(addresses) = image.map(|image| image.in_memory(range)) else { break };
+            let mut member = None;
             let (locations, map) = match home {
                 Home::Register(register) => (vec![registers::location(*register)], &mut names.bound),
                 Home::Memory { base, offset } | Home::Behind { base, offset } => {
                     match (frame.based(*base, *offset), base) {
                         (Some(at), _) => (vec![frame.location(at)], &mut names.bound),
                         (None, crate::binary::Base::Register(register)) => {
+                            member = Some((*offset, variable));
                             (vec![registers::location(*register)], &mut names.derived)
                         }
                         (None, _) => continue,
@@ -43,6 +48,9 @@ impl<'a> Names<'a> {
                 let at_start = contents[..later].last().filter(|&&(from, _)| from >= node_start);
                 let within = contents[later..].iter().take_while(|&&(from, _)| from + 1 < addresses.end);
                 for &(_, id) in at_start.into_iter().chain(within) {
+                    if let Some(member) = member {
+                        names.members.entry(ssa.stripped(id)).or_default().push(member);
+                    }
                     let known = map.entry(ssa.stripped(id)).or_default();
                     if !known.iter().any(|other| std::ptr::eq(*other, variable)) {
                         known.push(variable);
@@ -62,13 +70,28 @@ impl<'a> Names<'a> {
         self.derived.get(&id).into_iter().flatten().copied()
     }
 
+    /// The variable that `id` loads, if that is one of several at offsets from one address.
+    fn member(&self, ssa: &Ssa, id: Id) -> Option<&'a Variable> {
+        let address = (ssa[id].op == Op::Load).then(|| ssa.linear(ssa[id].args[0]))?;
+        let (&base, _) = address.terms.iter().next().filter(|&(_, &factor)| factor == 1 && address.terms.len() == 1)?;
+        let mut members = self.members.get(&base).filter(|_| self.is_record(base))?.iter();
+        members.find(|(offset, _)| *offset == address.constant).map(|&(_, variable)| variable)
+    }
+
+    /// Whether variables live at different offsets from `id`, so that it points to none of them in particular.
+    fn is_record(&self, id: Id) -> bool {
+        let differ = |all: &Vec<(i64, &Variable)>| all.iter().any(|it| it.0 != all[0].0 && it.1.name != all[0].1.name);
+        self.members.get(&id).is_some_and(differ)
+    }
+
     /// The pointer variable nearest to `address` among those that it is an offset from.
     pub fn pointer(&self, ssa: &Ssa, address: Id) -> Option<&'a Variable> {
         let mut queue = vec![address];
         for next in 0..POINTER_SEARCH {
             let id = *queue.get(next)?;
             let is_pointer = |variable: &&Variable| variable.kind != VariableKind::Scalar && is_users(variable);
-            if let Some(pointer) = self.bound(id).chain(self.derived(id)).find(is_pointer) {
+            let derived = self.derived(id).filter(|_| !self.is_record(id));
+            if let Some(pointer) = self.bound(id).chain(derived).chain(self.member(ssa, id)).find(is_pointer) {
                 return Some(pointer);
             }
             let behind = match ssa[id].op {
