@@ -29,7 +29,7 @@ pub struct Advice {
     pub code: Option<String>,
     pub flags: Vec<&'static str>,
     pub remarks: Vec<Remark>,
-    /// The accesses in the nest whose addresses were computed from data, or followed no pattern.
+    /// The accesses in the nest whose addresses followed no pattern.
     pub irregular: Vec<AccessId>,
 }
 
@@ -46,7 +46,7 @@ pub enum Reason {
     Strided { access: AccessId, bytes: Option<u64> },
     /// What a loop uses again is gone by then from the caches up to `level`, since so many bytes come between.
     Evicted { looped: LoopId, bytes: u64, level: usize },
-    /// Each addition of the loop waits for the one before.
+    /// Each iteration of the loop waits for the one before.
     Chained(LoopId),
     /// So many threads can share the loop's iterations.
     Independent { looped: LoopId, threads: u32 },
@@ -62,6 +62,8 @@ pub enum Reason {
 pub enum Remark {
     Reassociates,
     Inline(String),
+    /// The variable may be read after the nest, and the new code does not give it its last value.
+    LosesValue(String),
     /// The written pointers, which overlapped no other in this run.
     Restrict(Vec<String>),
     Gather(AccessId),

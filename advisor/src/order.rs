@@ -8,6 +8,7 @@ use crate::survey::{Hot, Subject, Survey};
 use crate::{Caution, Objection, Potential, reasons, vectors};
 
 const MAX_BAND: usize = 4;
+const MAX_FUSED: usize = 4;
 /// Of a nest's innermost loops, so many of the hottest are arranged.
 const MAX_LEAVES: usize = 3;
 /// The size of the outer tiles and of the innermost, in order of preference.
@@ -28,21 +29,25 @@ pub(crate) fn plans(survey: &Survey, loops: &[Potential], cautions: &mut Vec<Cau
         search.tile_in_time();
         cautions.extend(search.objection(hot).map(|objection| Caution { looped: hot.id, objection }));
         plans.extend(search.plan());
-        plans.extend(fusion(survey, hot, loops));
+        plans.extend((2..=MAX_FUSED).map_while(|count| fusion(survey, hot, count, loops)).flatten());
     }
     plans
 }
 
-fn fusion(survey: &Survey, hot: &Hot, loops: &[Potential]) -> Option<Plan> {
-    let subject = survey.prepared(Nest::with_next(survey.program, hot.id)?);
+/// Absent if so many loops from `hot` on cannot be fused.
+fn fusion(survey: &Survey, hot: &Hot, count: usize, loops: &[Potential]) -> Option<Option<Plan>> {
+    let subject = survey.prepared(Nest::of_run(survey.program, hot.id, count)?);
     let (mut search, mut nest) = (Search::new(survey, &subject, loops), subject.nest.clone());
     let statement = *nest.tree()[0].statements().last()?;
     for level in 0..nest.levels(statement).len() {
-        let Some(deeper) = fused(&nest, At { statement, level }) else { break };
-        search.consider(&deeper, statement);
-        nest = deeper;
+        match (1..count).try_fold(nest, |nest, _| fused(&nest, At { statement, level })) {
+            Some(deeper) => nest = deeper,
+            None if level == 0 => return None,
+            None => break,
+        }
+        search.consider(&nest);
     }
-    search.plan()
+    Some(search.plan())
 }
 
 /// A statement from each of the hottest innermost levels.
@@ -83,7 +88,9 @@ struct Search<'s> {
     survey: &'s Survey<'s>,
     subject: &'s Subject,
     loops: &'s [Potential],
-    best: Nest,
+    leaves: Vec<usize>,
+    /// Without vectors, so that further steps can follow, and with them.
+    best: (Nest, Nest),
     /// Its cycles, times the burden of its steps.
     score: f64,
     /// Why an order that was tried is illegal.
@@ -92,31 +99,36 @@ struct Search<'s> {
 
 impl<'s> Search<'s> {
     fn new(survey: &'s Survey<'s>, subject: &'s Subject, loops: &'s [Potential]) -> Self {
-        let score = survey.cost_of(subject, &subject.nest).cycles();
-        Search { survey, subject, loops, best: subject.nest.clone(), score, obstacle: None }
+        let (leaves, best) = (leaves(survey, subject), (subject.nest.clone(), subject.nest.clone()));
+        let mut search = Search { survey, subject, loops, leaves, best, score: f64::INFINITY, obstacle: None };
+        search.consider(&subject.nest);
+        search
     }
 
-    /// Tries the nest as it is, and with vectors in the innermost loop around a statement.
-    fn consider(&mut self, nest: &Nest, statement: usize) {
-        let vectorised = vectors::vectorised(self.survey, self.loops, nest, statement);
-        for nest in [nest].into_iter().chain(&vectorised) {
-            let score = self.survey.cost_of(self.subject, nest).cycles() * burden(nest.steps());
-            // A later plan must be clearly better, so that the order of the search decides among equals.
-            if score < 0.98 * self.score {
-                (self.best, self.score) = (nest.clone(), score);
-            }
+    /// Tries the nest, with vectors in those of its innermost loops where they pay.
+    fn consider(&mut self, nest: &Nest) {
+        let score = |nest: &Nest| self.survey.cost_of(self.subject, nest).cycles() * burden(nest.steps());
+        let mut best = (score(nest), nest.clone());
+        for &statement in &self.leaves {
+            let vectorised = vectors::vectorised(self.survey, self.loops, &best.1, statement);
+            best = vectorised.map(|nest| (score(&nest), nest)).filter(|other| other.0 < best.0).unwrap_or(best);
+        }
+        // A later plan must be clearly better, so that the order of the search decides among equals.
+        if best.0 < 0.98 * self.score {
+            (self.score, self.best) = (best.0, (nest.clone(), best.1));
         }
     }
 
     fn arrange(&mut self, statement: usize) {
-        let (start, top) = (self.best.clone(), At { statement, level: 0 });
+        let (start, top) = (self.best.0.clone(), At { statement, level: 0 });
         let depth = start.levels(statement).len();
-        self.consider(&start, statement);
         for alone in
             start.levels(statement).last().filter(|_| depth == 1).map_or(Vec::new(), |level| level.statements())
         {
             if let Ok(apart) = forced(&start, &Step::Distribute(At { statement: alone, level: 0 })) {
-                self.consider(&apart, alone);
+                let own = std::mem::replace(&mut self.leaves, vec![alone]);
+                self.consider(&apart);
+                self.leaves = own;
             }
         }
         for count in 2..=depth.min(MAX_BAND) {
@@ -132,10 +144,10 @@ impl<'s> Search<'s> {
                 let Some(ordered) = direct.ok().or_else(|| (1..count).find_map(reversed)).or(band.clone()) else {
                     continue;
                 };
-                self.consider(&ordered, statement);
+                self.consider(&ordered);
                 self.tile(band.as_ref().unwrap_or(&ordered), statement, count);
                 if let Ok(jammed) = forced(&ordered, &Step::UnrollAndJam(At { statement, level: depth - 2 }, JAM)) {
-                    self.consider(&jammed, statement);
+                    self.consider(&jammed);
                 }
             }
         }
@@ -148,7 +160,7 @@ impl<'s> Search<'s> {
             let sizes: Vec<_> = std::iter::repeat_n(outer, count - 1).chain([inner]).collect();
             let is_cut = sizes.iter().zip(&trips).skip(1).any(|(&size, &trips)| trips >= 2.0 * f64::from(size));
             match forced(nest, &Step::Tile(At { statement, level: 0 }, sizes)) {
-                Ok(tiled) if is_cut => self.consider(&tiled, statement),
+                Ok(tiled) if is_cut => self.consider(&tiled),
                 Ok(_) => {}
                 Err(_) => return,
             }
@@ -165,11 +177,7 @@ impl<'s> Search<'s> {
             nest = joined;
         }
         if let Some(skewed) = (sweeps > 1).then(|| permutable(&nest, statement, 2)).flatten() {
-            let vectorise =
-                |nest: Nest, leaf| vectors::vectorised(self.survey, self.loops, &nest, leaf).unwrap_or(nest);
-            let vectorised = leaves(self.survey, self.subject).into_iter().fold(skewed.clone(), vectorise);
             self.tile(&skewed, statement, 2);
-            self.tile(&vectorised, statement, 2);
         }
     }
 
@@ -177,12 +185,13 @@ impl<'s> Search<'s> {
         let Some(Obstacle::Dependence { variable, distances }) = self.obstacle.clone() else { return None };
         let is_slow = hot.cost.memory() > BOUND_BY_MEMORY * hot.cost.compute && distances.len() == 2;
         let jumps = || reasons::jumping(self.survey, self.subject, &self.subject.nest).is_some();
-        (is_slow && !variable.is_empty() && jumps()).then_some(Objection::Forbidden { variable, distances })
+        let is_known = distances.iter().all(|(least, most)| least.is_some() && least == most);
+        (is_slow && is_known && jumps()).then_some(Objection::Forbidden { variable, distances })
     }
 
     /// Absent if vectors alone are best, for which the loop needs no rewriting.
     fn plan(self) -> Option<Plan> {
-        let Search { survey, subject, best, .. } = self;
+        let Search { survey, subject, best: (_, best), .. } = self;
         best.steps().iter().any(|step| step.kind != StepKind::Vectorize).then_some(())?;
         let roots = subject.nest.loops().iter().filter(|item| item.depth() == 0).map(|item| item.id).collect();
         let vectorised = best.steps().iter().filter(|step| step.kind == StepKind::Vectorize);

@@ -51,7 +51,8 @@ pub(crate) fn burden(steps: &[Applied]) -> f64 {
 
 impl Plan {
     pub fn pays(&self) -> bool {
-        self.before.cycles() >= LEAST_GAIN * self.after.cycles()
+        // What threads cost to start is less sure than the rest.
+        self.before.cycles() >= LEAST_GAIN * (self.after.cycles() + self.after.fixed / 2.0)
     }
 
     fn steps(&self) -> &[Applied] {
@@ -80,6 +81,7 @@ impl Plan {
             }
             Change::Rewrite(nest) => {
                 self.remarks.extend(nest.inlined().iter().cloned().map(Remark::Inline));
+                self.remarks.extend(nest.lost_values().iter().cloned().map(Remark::LosesValue));
                 self.remarks.extend(nest.reassociates().then_some(Remark::Reassociates));
                 (None, nest.code().ok())
             }
@@ -100,7 +102,10 @@ impl Plan {
 
         let contexts = self.roots.iter().flat_map(|&root| survey.program.contexts_of(root));
         let mut irregular: Vec<_> = contexts.flat_map(|&context| survey.program.all_accesses(context)).collect();
-        irregular.retain(|&access| !profile[access].addresses.is_exact() && !profile[access].is_ragged);
+        irregular.retain(|&access| {
+            let (addresses, is_ragged) = (&profile[access].addresses, profile[access].is_ragged);
+            !is_ragged && !addresses.is_exact() && addresses.pieces().iter().any(|piece| !piece.labels[0].is_affine())
+        });
         irregular.sort_by_key(|&access| (profile[access].through.is_none(), std::cmp::Reverse(profile[access].count)));
         let Plan { roots: nest, reasons, flags, remarks, .. } = self;
         Advice {

@@ -24,7 +24,10 @@ pub(crate) fn for_rewriting(survey: &Survey, subject: &Subject, after: &Nest) ->
         let parallel = &survey.profile[inner].parallel;
         let accumulates =
             parallel.verdict == Verdict::Reduction && parallel.reductions.iter().any(|it| it.floating_point);
-        reasons.extend((accumulates && old.source != new.source).then_some(Reason::Chained(inner)));
+        reasons.extend(
+            ((accumulates || survey.profile[inner].code.latency > 0) && old.source != new.source)
+                .then_some(Reason::Chained(inner)),
+        );
         if reasons.is_empty() && has(&[StepKind::Vectorize]) {
             let mut sweep = Part::Loop(subject.parts.sweep(survey.work(), after, new));
             reasons.push(Reason::Scalar { looped: inner, lanes: vectors::lanes(survey.profile, &sweep.streams()) });

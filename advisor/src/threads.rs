@@ -25,6 +25,8 @@ const ENOUGH_EACH: f64 = 4.0;
 const TILES: [u32; 4] = [64, 128, 32, 256];
 /// A loop that is not worth threads gets a word if it has one part in this many of the instructions.
 const NOTABLE_ONE_IN: u64 = 20;
+const ALLOCATORS: [&str; 6] =
+    ["alloc", "free", "operator new", "operator new[]", "operator delete", "operator delete[]"];
 const RUNTIME_MARKS: [&str; 4] = ["GOMP_", "._omp_fn", "__kmp", "omp_outlined"];
 
 /// `single` are the plans for one core.
@@ -34,6 +36,7 @@ pub(crate) fn plans(survey: &Survey, single: &[Plan], cautions: &mut Vec<Caution
     for hot in survey.hot.iter().filter(|hot| !threaded.iter().any(|other| survey.overlap(other.id, hot.id))) {
         let item = &survey.profile[hot.id];
         let (plan, objection) = match item.parallel.verdict {
+            Verdict::Parallel | Verdict::Reduction if mostly_allocates(survey, hot) => continue,
             Verdict::Parallel | Verdict::Reduction => (
                 Some(directly(survey, hot)),
                 Objection::TooLittleWork { instructions: item.instructions / item.executions.max(1) },
@@ -61,6 +64,17 @@ fn is_threaded(survey: &Survey, context: ContextId) -> bool {
         ContextKind::Call { function, .. } => RUNTIME_MARKS.iter().any(|mark| function.contains(mark)),
         _ => false,
     })
+}
+
+/// Threads would wait for each other in the allocator and the kernel.
+fn mostly_allocates(survey: &Survey, hot: &Hot) -> bool {
+    let work = survey.program.subtree(hot.context).into_iter().map(|inner| match &survey.profile[inner].kind {
+        ContextKind::Call { function, .. } if ALLOCATORS.iter().any(|name| function.ends_with(name)) => {
+            survey.profile[inner].instructions
+        }
+        _ => 0,
+    });
+    work.fold(0, u64::saturating_add) > survey.profile[hot.context].instructions / 3
 }
 
 /// A machine with one core is hardly the one that the program is meant for.

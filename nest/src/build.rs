@@ -45,15 +45,12 @@ impl Nest {
         Nest::of_run(program, id, 1)
     }
 
-    /// As [`Nest::of`], with the loop that follows `id` at once.
-    pub fn with_next(program: &Program, id: LoopId) -> Option<Nest> {
-        Nest::of_run(program, id, 2)
-    }
-
-    fn of_run(program: &Program, id: LoopId, count: usize) -> Option<Nest> {
+    /// As [`Nest::of`], for `count` loops that follow each other at once.
+    pub fn of_run(program: &Program, id: LoopId, count: usize) -> Option<Nest> {
         let (profile, at) = (program.profile, program.profile[id].place.source.as_ref()?);
         let function = program.files.function_at(at)?;
-        let roots = from_loop_on(&function, at.line, at.column)?.get(..count)?;
+        let path = function.path_to_loop(at.line, at.column)?;
+        let roots = from_loop_on(&function, &path)?.get(..count)?;
         let parents = program.contexts_of(id).iter().filter_map(|&context| profile[context].parent);
         let mut contexts = Vec::new();
         for sibling in parents.flat_map(|parent| program.loops_in(parent)) {
@@ -67,6 +64,13 @@ impl Nest {
         if original.statements.len() > MAX_STATEMENTS || !outermost.all(|item| program.is_whole(item.id)) {
             return None;
         }
+        let end = [&path[..path.len() - 1], &[&roots[count - 1]]].concat();
+        let mut live: BTreeSet<_> =
+            roots.iter().flat_map(|root| root.uses.written.difference(&root.uses.exposed)).collect();
+        live.retain(|name| {
+            function.is_live_after(&end, name) && roots.iter().all(|root| !root.uses.exposed.contains(*name))
+        });
+        original.live = live.into_iter().cloned().collect();
         scalars::add_dependences(&mut original, &tree)?;
         let sites = attribution::attribute(program, &mut original);
         memory::add_dependences(program, &mut original, &sites)?;
@@ -77,22 +81,17 @@ impl Nest {
     }
 }
 
-/// The loop at a position, and the statements after it in its block.
-fn from_loop_on(function: &Function, line: u32, column: u32) -> Option<&[source::Statement]> {
-    let path = function.path_to_loop(line, column)?;
+/// The loop at the end of `path`, and the statements after it in its block.
+fn from_loop_on<'f>(function: &'f Function, path: &[&'f source::Statement]) -> Option<&'f [source::Statement]> {
     let (&own, outer) = path.split_last()?;
-    let blocks = match outer.last().map(|parent| &parent.kind) {
-        Some(Kind::Loop(parent)) => std::slice::from_ref(&parent.body),
-        Some(Kind::Branching(arms)) => arms,
-        _ => std::slice::from_ref(&function.body),
-    };
+    let blocks = outer.last().map_or(std::slice::from_ref(&function.body), |parent| parent.lists());
     blocks.iter().find_map(|block| Some(&block[block.iter().position(|it| std::ptr::eq(it, own))?..]))
 }
 
 impl<'a> Builder<'a> {
     fn new(program: &'a Program, language: Language, roots: &[source::Statement]) -> Self {
-        let (loops, statements, declarations, inlined, dependences, temporaries) = Default::default();
-        let original = Original { language, loops, statements, declarations, inlined, dependences, temporaries };
+        let (loops, statements, declarations, inlined, live, dependences, temporaries) = Default::default();
+        let original = Original { language, loops, statements, declarations, inlined, live, dependences, temporaries };
         let mut builder = Builder { program, original, changing: BTreeSet::new(), taken: BTreeSet::new() };
         builder.take_note_of(roots);
         builder

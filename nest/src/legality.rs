@@ -5,7 +5,7 @@
 //! `[j][i]`, and passes `[i + j][i]`.
 
 use crate::At;
-use crate::model::{Bounds, Dependence, Level, Mark, Nest, Storage, Temporary, Term, ZERO};
+use crate::model::{Bounds, Dependence, Level, Mark, Nest, Temporary, Term, ZERO};
 
 /// Why a step cannot be taken.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -131,11 +131,9 @@ impl Nest {
         let shared = others.iter().fold(&levels[first][..], |shared, &other| common(shared, &levels[other]));
         let is_within =
             |level: &Level, depth: usize| level.terms.iter().all(|it| it.row[depth..].iter().all(|&it| it == 0));
-        let outer = || shared.iter().take_while(|level| is_within(level, home));
-        let is_shared_out = |level: &&Level| matches!(level.mark, Mark::Threads | Mark::Vector);
-        outer().filter(|level| level.size() == 1 && is_within(level, needed)).count() == needed
+        let outer = shared.iter().take_while(|level| is_within(level, home));
+        outer.filter(|level| level.size() == 1 && is_within(level, needed)).count() == needed
             && others.iter().all(|&other| self.shifts[other][..needed] == self.shifts[first][..needed])
-            && (temporary.storage != Storage::Shared || !outer().any(is_shared_out))
     }
 }
 

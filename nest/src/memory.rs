@@ -3,14 +3,14 @@
 //! Each pair of accesses gives boxes of distances. A box that is only a cover is dropped if the loop that would carry
 //! it was found to carry nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fold_polyhedra::{Affine, Distances, Indexed, Touch, distances};
-use fold_profile::{Access, AccessKind, Profile, Verdict};
+use fold_profile::{Access, AccessKind, ContextId, Profile, Verdict};
 
 use crate::Program;
 use crate::attribution::{Site, lines};
-use crate::model::{ANY, Bounds, Dependence, Original, Storage, Temporary, ZERO, pairs};
+use crate::model::{ANY, Bounds, Dependence, Original, Temporary, ZERO, pairs};
 
 /// A nest whose accesses make more pairs of pieces is not analysed.
 const MAX_PAIRS: usize = 4000;
@@ -67,7 +67,7 @@ fn add_unlisted(profile: &Profile, original: &mut Original, sites: &[Site]) {
     }
 }
 
-/// Where the values of an object stay.
+/// Where a local variable lives.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Home {
     Anywhere,
@@ -78,39 +78,26 @@ enum Home {
 
 /// For each site. Objects that have a loop for their home become temporaries.
 fn homes(profile: &Profile, original: &mut Original, sites: &[Site]) -> Vec<Home> {
-    let mut groups = BTreeMap::<_, Vec<usize>>::new();
+    let mut users = BTreeMap::<_, BTreeSet<usize>>::new();
     let home = |site: &Site| {
         let access = &profile[site.id];
-        let life = access.life.filter(|&life| profile.ancestry(life).any(|context| context == site.path[0].1));
-        let (home, storage) = match life.map(|life| (life, profile.dimensions(life).len() - site.outer)) {
-            Some((life, depth)) => {
-                let is_in_level = site.path.iter().any(|&(_, inner)| profile.ancestry(inner).any(|it| it == life));
-                if !is_in_level {
-                    return Home::Statement;
-                }
-                (site.path[depth - 1].0, Storage::Local)
-            }
-            None => {
-                let is_home = |&&(source, _): &&(usize, _)| {
-                    let parallel = &profile[original.loops[source].id].parallel;
-                    parallel.verdict < Verdict::Unknown && parallel.private.contains(&access.object)
-                };
-                let Some(&(home, _)) = site.path.iter().rfind(is_home) else { return Home::Anywhere };
-                (home, Storage::Shared)
-            }
-        };
-        let statements = groups.entry((home, &access.object, storage == Storage::Local)).or_default();
-        statements.extend(site.statements.iter().map(|&(statement, _)| statement));
+        let is_under = |inner: ContextId, outer: ContextId| profile.ancestry(inner).any(|context| context == outer);
+        let Some(life) = access.life.filter(|&life| is_under(life, site.path[0].1)) else { return Home::Anywhere };
+        if !site.path.iter().any(|&(_, level)| is_under(level, life)) {
+            return Home::Statement;
+        }
+        let home = site.path[profile.dimensions(life).len() - site.outer - 1].0;
+        let inside = site.statements.iter().map(|it| it.0).filter(|&it| original.statements[it].path.contains(&home));
+        users.entry((home, &access.object)).or_default().extend(inside);
         Home::Loop(home)
     };
     let homes = sites.iter().map(home).collect();
-    for ((home, name, is_local), mut statements) in groups {
-        statements.retain(|&statement| original.statements[statement].path.contains(&home));
-        statements.sort_unstable();
-        statements.dedup();
-        let storage = if is_local { Storage::Local } else { Storage::Shared };
-        original.temporaries.push(Temporary { name: name.clone(), home, statements, storage });
-    }
+    original.temporaries.extend(users.into_iter().map(|((home, name), statements)| Temporary {
+        name: name.clone(),
+        home,
+        statements: statements.into_iter().collect(),
+        is_scalar: false,
+    }));
     homes
 }
 
@@ -171,7 +158,8 @@ impl Pair<'_> {
         // A register may stand in for the loads of later iterations.
         let reuse = |side: usize, depth: usize| {
             let code = self.profile[loops[self.sites[side].path[depth].0].id].code;
-            let is_reread = self.accesses()[side].kind == AccessKind::Load || code.hides_dependence;
+            let is_reread = self.accesses()[side].kind == AccessKind::Load
+                || (code.hides_dependence && self.accesses()[1 - side].kind != AccessKind::Load);
             if is_reread { i64::from(code.reuse) } else { 0 }
         };
         let widened = |it: &Distances| {

@@ -35,6 +35,8 @@ pub(crate) struct Original {
     pub declarations: Vec<(String, String)>,
     /// The functions whose bodies stand in place of their calls.
     pub inlined: Vec<String>,
+    /// The counters and temporaries that may be read after the nest.
+    pub live: Vec<String>,
     pub dependences: Vec<Dependence>,
     pub temporaries: Vec<Temporary>,
 }
@@ -132,16 +134,8 @@ pub(crate) struct Temporary {
     pub name: String,
     pub home: usize,
     pub statements: Vec<usize>,
-    pub storage: Storage,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Storage {
-    /// A clause can make it private, and it can be expanded into an array.
-    Scalar,
-    /// Each thread has its own already.
-    Local,
-    Shared,
+    /// Only then can it be expanded into an array.
+    pub is_scalar: bool,
 }
 
 impl Nest {
@@ -165,6 +159,11 @@ impl Nest {
     /// The functions that must be inlined first.
     pub fn inlined(&self) -> &[String] {
         &self.original.inlined
+    }
+
+    /// The variables whose last values may be read after the nest, and which the new code does not keep.
+    pub fn lost_values(&self) -> &[String] {
+        &self.original.live
     }
 
     /// Whether an accumulation now takes its operands in another order.

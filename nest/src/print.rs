@@ -49,7 +49,7 @@ impl<'n> Printer<'n> {
 
     fn runs_down(&self, level: &Level) -> bool {
         let item = &self.nest.original.loops[level.source];
-        level.size() == 1 && level.terms[0].row[item.depth()] * item.step == -1
+        level.size() == 1 && level.terms[0].row[item.depth()] * item.step < 0
     }
 
     /// Whether each level that runs down has become one plain loop.
@@ -152,7 +152,8 @@ impl<'n> Printer<'n> {
             [Code::Call { statement, .. }] => {
                 let statements =
                     &self.nest.original.statements[self.schedule.groups[group(statement)].statements.clone()];
-                !matches!(statements, [only] if only.uses.declared.is_empty() && !only.text.starts_with("if"))
+                let is_expanded = |name: &String| self.expanded().any(|(temporary, _)| temporary.name == *name);
+                !matches!(statements, [only] if only.uses.declared.iter().all(|it| is_expanded(&it.0)) && !only.text.starts_with("if"))
             }
             _ => true,
         };

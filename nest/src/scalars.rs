@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Dependence, Node, Original, Storage, Temporary, pairs};
+use crate::model::{Dependence, Node, Original, Temporary, pairs};
 use crate::text::name_spans;
 
 /// Fails if a counter is used outside its loop.
@@ -68,8 +68,8 @@ impl Scalar<'_> {
         match around {
             Some(carrier) if self.is_exposed(nodes) => self.carry(carrier, &users),
             Some(home) if items.iter().any(|item| item.1) => {
-                let (name, storage) = (self.name.to_owned(), self.storage(&users));
-                self.original.temporaries.push(Temporary { name, home, statements: users, storage });
+                let (name, is_scalar) = (self.name.to_owned(), self.is_scalar(&users));
+                self.original.temporaries.push(Temporary { name, home, statements: users, is_scalar });
             }
             _ => {}
         }
@@ -92,7 +92,7 @@ impl Scalar<'_> {
     }
 
     /// Only a variable that is declared by itself, with `=`, and is no array or reference, can be expanded.
-    fn storage(&self, users: &[usize]) -> Storage {
+    fn is_scalar(&self, users: &[usize]) -> bool {
         let is_plain = |&user: &usize| {
             let statement = &self.original.statements[user];
             let (text, declared) = (&statement.text, &statement.uses.declared);
@@ -105,6 +105,6 @@ impl Scalar<'_> {
             };
             declared.iter().all(|(name, _)| name != self.name) || (declared.len() == 1 && is_assigned())
         };
-        if users.iter().all(is_plain) { Storage::Scalar } else { Storage::Local }
+        users.iter().all(is_plain)
     }
 }

@@ -142,8 +142,12 @@ impl<'n> Schedule<'n> {
     fn value(&self, group: usize, term: &Term) -> String {
         let shifts = &self.nest.shifts[self.groups[group].statements.start];
         let parts = term.row.iter().zip(shifts).enumerate().filter(|(_, (factor, _))| **factor != 0);
-        let parts =
-            parts.map(|(depth, (factor, shift))| format!("{factor}*({} + {shift})", self.index(group, depth, 'x')));
+        // A level of one loop runs through the counter itself, whatever its step.
+        let is_single = term.size == 1 && parts.clone().count() == 1;
+        let parts = parts.map(|(depth, (factor, shift))| match self.loops(group).nth(depth).filter(|_| is_single) {
+            Some(item) => format!("{}*(x{depth} + {})", factor * item.step.signum(), shift * item.step),
+            None => format!("{factor}*({} + {shift})", self.index(group, depth, 'x')),
+        });
         format!("floor(({})/{})", parts.collect::<Vec<_>>().join(" + "), term.size)
     }
 

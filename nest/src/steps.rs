@@ -3,7 +3,7 @@
 use fold_profile::LoopId;
 
 use crate::Obstacle;
-use crate::model::{Level, Mark, Nest, Node, Storage, Term};
+use crate::model::{Level, Mark, Nest, Node, Term};
 
 /// A level, as the one around a statement at some depth of the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +102,8 @@ impl Nest {
             }
             Step::Wavefront(at) => (StepKind::Skew, self.rearrange(at, 2, wavefront)?, vec![]),
             Step::UnrollAndJam(at, factor) => {
-                let count = self.levels(at.statement).len().checked_sub(at.level)?;
+                let count =
+                    self.levels(at.statement).len().checked_sub(at.level).filter(|_| self.counts_plainly(at))?;
                 let all = self.rearrange(at, count, |band| jam(band, factor))?;
                 (StepKind::UnrollAndJam, vec![all[0]], vec![factor.into()])
             }
@@ -116,7 +117,7 @@ impl Nest {
     }
 
     fn expand(&mut self, index: usize) -> Option<Applied> {
-        let temporary = self.original.temporaries.get(index).filter(|it| it.storage == Storage::Scalar)?;
+        let temporary = self.original.temporaries.get(index).filter(|it| it.is_scalar)?;
         let home = &self.original.loops[temporary.home];
         if self.expanded.contains(&index) || home.step != 1 || !self.original.is_rectangular(temporary.home) {
             return None;
@@ -144,6 +145,21 @@ impl Nest {
     fn jumps_in(&self, at: At) -> bool {
         let level = self.levels(at.statement).get(at.level).map(|level| level.statements());
         level.into_iter().flatten().any(|statement| self.original.statements[statement].uses.jumps)
+    }
+
+    /// Whether a level runs through the values of one counter, upwards and between fixed bounds.
+    fn counts_plainly(&self, at: At) -> bool {
+        self.levels(at.statement).get(at.level).is_some_and(|level| {
+            let (item, row) = (&self.original.loops[level.source], &level.terms[0].row);
+            let is_own = |&statement: &usize| {
+                self.original.statements[statement].path.contains(&level.source)
+                    && self.shifts[statement][item.depth()] == 0
+            };
+            row.iter().enumerate().all(|(depth, &factor)| factor == i64::from(depth == item.depth()))
+                && item.step == 1
+                && self.original.is_rectangular(level.source)
+                && level.statements().iter().all(is_own)
+        })
     }
 
     fn distribute(&mut self, at: At) -> Option<usize> {

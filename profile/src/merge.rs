@@ -133,6 +133,7 @@ fn more_cautious(one: MachineCode, other: MachineCode) -> MachineCode {
         lanes: one.lanes.max(other.lanes),
         vector_bytes: one.vector_bytes.max(other.vector_bytes),
         reuse: one.reuse.max(other.reuse),
+        latency: one.latency.max(other.latency),
         hides_dependence: one.hides_dependence || other.hides_dependence,
     }
 }

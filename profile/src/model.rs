@@ -133,6 +133,8 @@ pub struct MachineCode {
     pub vector_bytes: u32,
     /// For how many later iterations a register may stand in for a load.
     pub reuse: u32,
+    /// The cycles that an iteration waits for a recurrence in registers.
+    pub latency: u32,
     /// It carries a dependence that no pair of accesses shows: in a register, in the kernel, or by an early exit.
     pub hides_dependence: bool,
 }

@@ -57,7 +57,7 @@ impl<'p> Reach<'p> {
         let is_alike = self.stream.object == other.stream.object
             && self.axes.iter().map(|axis| axis.0).eq(other.axes.iter().map(|axis| axis.0))
             && (self.scatter > 1.0) == (other.scatter > 1.0);
-        let (mut rest, mut offsets) = (is_alike.then(|| other.stream.start - self.stream.start)?, Vec::new());
+        let (mut rest, mut offsets) = (is_alike.then_some(other.stream.start - self.stream.start)?, Vec::new());
         let mut order: Vec<_> = (0..self.axes.len()).collect();
         order.sort_by(|&one, &other| self.axes[other].0.total_cmp(&self.axes[one].0));
         offsets.resize(order.len(), 0.0);
@@ -112,11 +112,11 @@ impl Footprint {
 impl Group<'_> {
     /// With the inverse of the share of the sets that they fall into.
     fn lines(&self, store: &Store) -> (f64, f64) {
-        let widths = self.offsets.iter().map(|(least, most)| most - least);
+        let mut widths = self.offsets.iter().map(|(least, most)| most - least);
         let mut axes: Vec<_> =
             self.first.axes.iter().zip(widths.clone()).map(|(axis, more)| (axis.0, axis.1 + more)).collect();
         axes.sort_by(|one, other| one.0.total_cmp(&other.0));
-        let mut run = self.first.stream.bytes + widths.last().unwrap_or(0.0);
+        let mut run = self.first.stream.bytes + widths.next_back().unwrap_or(0.0);
         let mut jumps: Vec<(f64, f64)> = Vec::new();
         for (stride, count) in axes {
             match jumps.last_mut() {

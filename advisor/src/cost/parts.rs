@@ -51,7 +51,7 @@ impl Parts {
             .accesses
             .iter()
             .filter_map(|&it| Some((it, home(it).filter(|it| self.contexts.contains(&Some(*it)))?)));
-        let streams = direct.map(|(access, context)| work.stream(access, context)).collect();
+        let streams = direct.filter_map(|(access, context)| work.stream(access, context)).collect();
         let owner = |inner: ContextId| {
             let accesses = work.0.all_accesses(inner);
             let owns = |&&other: &&usize| nest.statements()[other].accesses.iter().any(|it| accesses.contains(it));
@@ -95,14 +95,13 @@ impl Parts {
             [Node::Loop(only)] => only.mark == Mark::Unrolled,
             _ => level.mark != Mark::Unrolled && body.iter().all(|part| matches!(part, Part::Code { .. })),
         };
-        let instructions = |part: &Part| if let Part::Code { instructions, .. } = part { *instructions } else { 0.0 };
         let (mut chain, mut speed) = (0.0, 1.0);
         if level.mark == Mark::Vector {
             let mut part =
                 Part::Loop(Sweep { direction: Vec::new(), trips, frequency: 1.0, chain, speed, body: body.clone() });
             speed = vectors::speed(profile, &part.streams(), &along(self.outer, &level.direction), trips);
         } else if let Some(context) = self.contexts[level.source].filter(|_| is_inner) {
-            chain = work.chain(id, context, body.iter().map(instructions).sum());
+            chain = work.chain(id, context);
             speed = vector_gain(profile[id].code.lanes);
         } else if level.mark != Mark::Unrolled {
             body.push(Part::Code { instructions: LOOP_INSTRUCTIONS, streams: Vec::new() });

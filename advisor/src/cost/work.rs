@@ -2,14 +2,14 @@
 
 use fold_nest::Program;
 use fold_polyhedra::{Bounds, Piece};
-use fold_profile::{AccessId, AccessKind, ContextId, ContextKind, LoopId, Verdict};
+use fold_profile::{AccessId, AccessKind, Blocker, BlockerClass, ContextId, ContextKind, LoopId};
 
 /// A loop with less than one part in this many of the run's instructions counts as straight code.
 const COLD_ONE_IN: u64 = 2000;
 /// The latency of a floating-point addition.
 const ACCUMULATION_CYCLES: f64 = 3.0;
-/// Of the instructions of a recurrence, the share that wait for each other.
-const RECURRENCE_SHARE: f64 = 0.6;
+/// Of a recurrence through memory: a store, a load and something between.
+const FORWARDING_CYCLES: f64 = 7.0;
 /// The loops that are further inside count as straight code.
 const MAX_DEPTH: usize = 12;
 
@@ -126,10 +126,11 @@ impl Work<'_> {
         let id = profile[context].kind.loop_id().expect("the context is a loop");
         let speed = vector_gain(profile[id].code.lanes);
         let instructions = self.own_instructions(context, &inner) * speed;
-        let streams = self.0.own_accesses(context).into_iter().map(|access| self.stream(access, context)).collect();
+        let streams =
+            self.0.own_accesses(context).into_iter().filter_map(|access| self.stream(access, context)).collect();
         let mut body = vec![Part::Code { instructions, streams }];
         body.extend(inner.iter().map(|&inner| self.inside(inner, context)));
-        let chain = if inner.is_empty() { self.chain(id, context, instructions) } else { 0.0 };
+        let chain = if inner.is_empty() { self.chain(id, context) } else { 0.0 };
         Sweep { direction: along(depth - 1, &[1]), trips: self.counts(context).1, frequency: 1.0, chain, speed, body }
     }
 
@@ -164,8 +165,9 @@ impl Work<'_> {
         sweep(Vec::new(), executions / trips, vec![sweep(direction, trips, body)])
     }
 
-    pub(super) fn stream(self, access: AccessId, context: ContextId) -> Stream {
-        let item = &self.0.profile[access];
+    /// Absent for what a library does, whose accesses are not told apart.
+    pub(super) fn stream(self, access: AccessId, context: ContextId) -> Option<Stream> {
+        let item = Some(&self.0.profile[access]).filter(|item| !item.is_ragged)?;
         let (addresses, bytes) = (&item.addresses, f64::from(item.bytes));
         let values = addresses.values(0).unwrap_or_default();
         let largest = addresses
@@ -174,7 +176,7 @@ impl Work<'_> {
             .max_by(|one, other| points(one, addresses.dimensions()).total_cmp(&points(other, addresses.dimensions())));
         let label = largest.map(|piece| &piece.labels[0]);
         let stride = |it: &Option<i64>| it.map_or(Stride::Irregular, |bytes| Stride::Bytes(bytes as f64));
-        Stream {
+        Some(Stream {
             access,
             object: item.origin,
             start: label.map_or(0.0, |label| label.values.least as f64),
@@ -183,11 +185,11 @@ impl Work<'_> {
             is_written: item.kind != AccessKind::Load,
             frequency: (item.count as f64 / self.iterations(context)).min(1.0),
             strides: label.map_or(Vec::new(), |label| label.coefficients.iter().map(stride).collect()),
-        }
+        })
     }
 
     /// What an iteration waits for the one before, if the loop is innermost.
-    pub(super) fn chain(self, id: LoopId, context: ContextId, instructions: f64) -> f64 {
+    pub(super) fn chain(self, id: LoopId, context: ContextId) -> f64 {
         let (profile, dimension) = (self.0.profile, self.0.profile.dimensions(context).len() - 1);
         let moves = |name: &String| {
             self.0.own_accesses(context).into_iter().map(|it| &profile[it]).any(|access| {
@@ -198,10 +200,13 @@ impl Work<'_> {
         };
         let parallel = &profile[id].parallel;
         let accumulates = parallel.reductions.iter().any(|it| it.floating_point && !moves(&it.variable));
-        match parallel.verdict {
-            Verdict::Serial if profile[id].code.reuse > 0 => (instructions * RECURRENCE_SHARE).min(24.0),
-            _ if accumulates => ACCUMULATION_CYCLES / f64::from(profile[id].code.lanes.max(1)),
-            _ => 0.0,
+        let is_next = |it: &Blocker| it.class == BlockerClass::Recurrence && it.distance == Some(1);
+        let code = profile[id].code;
+        match () {
+            () if code.latency > 0 => code.latency.into(),
+            () if parallel.blockers.iter().any(is_next) => FORWARDING_CYCLES,
+            () if accumulates => ACCUMULATION_CYCLES / f64::from(code.lanes.max(1)),
+            () => 0.0,
         }
     }
 }

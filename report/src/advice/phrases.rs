@@ -143,13 +143,13 @@ impl Phrases<'_> {
             Reason::Strided { access, bytes: jump } => {
                 let inner = self.profile.innermost_loop(self.profile[access].context);
                 let jump = jump.map_or("to another row".to_owned(), bytes);
-                let each = inner.map_or(String::new(), |id| format!(" in each iteration of {}", self.the_loop(id)));
+                let each = inner.map_or(String::new(), |id| format!(" along {}", self.the_loop(id)));
                 of_access(access, format!("{} jumps {jump}{each}", self.access(access)))
             }
             Reason::Evicted { looped, bytes: between, level } => {
                 of_loop(looped, format!("{} pass before data are used again, more than L{level} holds", bytes(between)))
             }
-            Reason::Chained(id) => of_loop(id, format!("each addition in {} waits for the last", self.the_loop(id))),
+            Reason::Chained(id) => of_loop(id, format!("each iteration of {} waits for the last", self.the_loop(id))),
             Reason::Independent { looped, threads } => {
                 of_loop(looped, format!("{threads} threads can share {}", words::trips(&self.profile[looped])))
             }
@@ -169,6 +169,9 @@ impl Phrases<'_> {
     pub fn remark(&self, remark: &Remark) -> String {
         match remark {
             Remark::Reassociates => "an accumulation changes its order, so floating-point results may change".into(),
+            Remark::LosesValue(name) => {
+                format!("{} may be read afterwards; the new code does not keep its last value", variable(name))
+            }
             Remark::Inline(function) => format!("this needs {} inlined by hand", variable(function)),
             Remark::Restrict(pointers) => {
                 let pointers = listed(&pointers.iter().map(|name| variable(name)).collect::<Vec<_>>());
@@ -202,7 +205,10 @@ impl Phrases<'_> {
         }
         let addresses = match irregular.len() {
             0 => "all addresses follow the counters".to_owned(),
-            _ => format!("where {} go may depend on the input", words::first_of(irregular.into_iter(), MOST_EXAMPLES)),
+            _ => format!(
+                "the addresses of {} may depend on the input",
+                words::first_of(irregular.into_iter(), MOST_EXAMPLES)
+            ),
         };
         format!("{seen}; {branches}; {addresses}")
     }
@@ -214,9 +220,10 @@ impl Phrases<'_> {
                 let work = counted(*instructions, "instruction");
                 (StepKind::Parallelize, format!("threads would not pay: it has only {work} each time"))
             }
-            Objection::ShortDiagonals => {
-                (StepKind::Parallelize, "a wavefront is legal, but too short for threads".into())
-            }
+            Objection::ShortDiagonals => (
+                StepKind::Parallelize,
+                "skewing gives a legal wavefront here, but its diagonals are too short for threads".into(),
+            ),
             Objection::MemoryBound => (StepKind::Vectorize, "vectors would not pay: it waits for memory".into()),
             Objection::PoorVectors => {
                 (StepKind::Vectorize, "vectors would not pay: it is short, or its elements lie apart".into())
