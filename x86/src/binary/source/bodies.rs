@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use super::Span;
 use super::c::statement_end;
 use super::evident::{MAX_WORDS, Reading, read};
 use super::polynomial::Polynomial;
 use super::references::{Language, Statement, outermost, push_word};
 use super::tokens::{Tokens, is_word_byte};
-use super::{Span, fortran_lines};
 
 /// `header` and `body` are indices of tokens.
 pub(super) fn in_c(
@@ -138,7 +138,7 @@ fn after_jumps(statements: &mut [Statement], jumps: &[&str]) {
 pub(super) struct Fortran(Vec<(usize, Vec<String>)>);
 
 impl Fortran {
-    pub fn push(&mut self, statement: &fortran_lines::Statement, text: &[u8]) {
+    pub fn push(&mut self, statement: &fold_source::fortran_lines::Statement, text: &[u8]) {
         let mut words = Vec::new();
         for word in text.chunk_by(|&one, &next| is_word_byte(one) && is_word_byte(next)) {
             let word = String::from_utf8_lossy(word);

@@ -3,8 +3,9 @@
 //! Blanks mean nothing in fixed form and no word is reserved, so statements are told apart by their shape:
 //! `do10i=1,5` is a loop for its comma, and `do10i=1.5` is an assignment.
 
+use fold_source::fortran_lines::{self, Consumer, Statement};
+
 use super::conditionals::Conditionals;
-use super::fortran_lines::{self, Consumer, Statement};
 use super::tokens::{is_word_byte, skip_while};
 use super::{Span, Unscannable, bodies};
 
@@ -54,6 +55,8 @@ impl Marks {
 }
 
 impl Consumer for Marks {
+    type Error = Unscannable;
+
     fn statement(&mut self, statement: &Statement) {
         let (label, unlabelled) = split_label(&statement.text);
         let text = match split_name(unlabelled) {

@@ -10,7 +10,6 @@ mod conditionals;
 mod directives;
 mod evident;
 mod fortran;
-mod fortran_lines;
 mod polynomial;
 mod references;
 mod rust;
@@ -69,7 +68,7 @@ fn scanner_for(path: &Path) -> Option<Scanner> {
 }
 
 fn scan(scanner: Scanner, contents: &[u8]) -> Option<Vec<SourceLoop>> {
-    let text = with_plain_line_ends(contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(contents));
+    let text = fold_source::plain_text(contents);
     let after_newlines = text.iter().enumerate().filter(|&(_, &byte)| byte == b'\n').map(|(offset, _)| offset + 1);
     let line_starts: Vec<usize> = std::iter::once(0).chain(after_newlines).collect();
     let place = |offset| {
@@ -106,13 +105,4 @@ fn scan(scanner: Scanner, contents: &[u8]) -> Option<Vec<SourceLoop>> {
     }
     directives::attach(&mut loops, &text.split(|&byte| byte == b'\n').collect::<Vec<_>>());
     Some(loops)
-}
-
-/// Turns CRLF and CR into LF, which changes no line or column.
-fn with_plain_line_ends(contents: &[u8]) -> Vec<u8> {
-    let plain = contents.iter().enumerate().filter_map(|(offset, &byte)| match byte {
-        b'\r' => (contents.get(offset + 1) != Some(&b'\n')).then_some(b'\n'),
-        _ => Some(byte),
-    });
-    plain.collect()
 }
