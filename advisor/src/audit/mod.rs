@@ -37,7 +37,7 @@ pub(crate) fn races(profile: &Profile, files: &Files) -> Vec<Race> {
         let Some(at) = profile[id].place.source.as_ref().filter(|at| at.is_users()) else { continue };
         let function = files.function_at(at).filter(|it| !it.constructs.is_empty());
         let Some(subject) = function.as_ref().and_then(|it| Subject::new(profile, id, it)) else { continue };
-        let Some(directive) = governing(&subject) else { continue };
+        let Some(directive) = governing(&subject).filter(|_| !is_mistaken(&subject)) else { continue };
         let sharing = Sharing::new(&subject, directive);
         for suspect in suspects::all(&subject) {
             let Some((witness, help)) = judge(&sharing, files, suspect) else { continue };
@@ -54,6 +54,13 @@ pub(crate) fn races(profile: &Profile, files: &Files) -> Vec<Race> {
         }
     }
     races
+}
+
+/// Whether the machine loop ends by a test outside this loop's text, and so stands for a loop around it.
+fn is_mistaken(subject: &Subject) -> bool {
+    let mut exits =
+        subject.profile[subject.id].parallel.blockers.iter().filter(|it| it.class == BlockerClass::EarlyExit);
+    exits.any(|it| subject.line_of(&it.source).is_none())
 }
 
 /// The loop's own directive, or that of a loop around it which collapses it.

@@ -57,8 +57,9 @@ impl<'a> Sharing<'a> {
         let elements =
             uses.references.iter().filter(|it| it.is_written).map(|it| (it.array.clone(), share_of_element(it)));
         let mut targets: Vec<_> = elements.chain(variables).collect();
-        if targets.iter().any(|(name, _)| name == traced) {
-            targets.retain(|(name, _)| name == traced);
+        let is_traced = |(name, _): &(String, Share)| traced.rsplit("::").next() == Some(name);
+        if targets.iter().any(is_traced) {
+            targets.retain(is_traced);
         } else if !writer.stores.iter().any(|name| name == traced) {
             // It is a register, such as one that counts for a collapsed loop.
             return None;

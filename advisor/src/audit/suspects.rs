@@ -1,6 +1,6 @@
 //! The dependences that a loop carries, before its clauses are looked at.
 
-use fold_profile::{Access, AccessKind, Blocker, BlockerClass, DependenceKind, Operator, Place};
+use fold_profile::{Access, AccessKind, Blocker, BlockerClass, DependenceKind, Operator, Place, Reduction, UNNAMED};
 use fold_source::Statement;
 
 use crate::subject::Subject;
@@ -29,16 +29,13 @@ pub(super) fn all(subject: &Subject) -> Vec<Suspect> {
     let mut suspects = in_source(subject);
     for reduction in &parallel.reductions {
         let place = &reduction.place;
-        suspects.push(suspect(
-            &reduction.variable,
-            Pattern::Accumulation(reduction.operator),
-            place.clone(),
-            place.clone(),
-        ));
+        let variable = accumulator(subject, reduction).unwrap_or(&reduction.variable);
+        suspects.push(suspect(variable, Pattern::Accumulation(reduction.operator), place.clone(), place.clone()));
     }
     let blockers = parallel.blockers.iter().filter(is_racy);
-    suspects
-        .extend(blockers.map(|witness| Suspect { witness: at_assignment(subject, witness), pattern: Pattern::Other }));
+    suspects.extend(
+        blockers.map(|witness| Suspect { witness: in_source_terms(subject, witness), pattern: Pattern::Other }),
+    );
     for object in &parallel.private {
         let store = subject.accesses.iter().find(|it| it.object == *object && it.kind == AccessKind::Store);
         let is_read = subject.accesses.iter().any(|it| it.object == *object && it.kind == AccessKind::Load);
@@ -55,6 +52,48 @@ fn suspect(variable: &str, pattern: Pattern, source: Place, sink: Place) -> Susp
         Pattern::Accumulation(_) | Pattern::Other => (DependenceKind::Flow, BlockerClass::Recurrence),
     };
     Suspect { witness: Blocker { variable: variable.to_owned(), kind, class, source, sink, distance: None }, pattern }
+}
+
+/// The innermost statement of the loop's own text at a place.
+fn statement_at<'a>(subject: &Subject<'a>, place: &Place) -> Option<&'a Statement> {
+    let at = place.source.as_ref().filter(|at| subject.holds(at))?;
+    subject.statements().filter(|it| (it.start.0..=it.end.0).contains(&at.line)).last()
+}
+
+/// The variable by the source's name: in an outlined region the debug information may give a neighbour's.
+fn accumulator<'a>(subject: &Subject<'a>, reduction: &Reduction) -> Option<&'a String> {
+    let uses = &statement_at(subject, &reduction.place)?.uses;
+    let [(name, operator)] = &uses.accumulated[..] else { return None };
+    (*operator == reduction.operator && uses.references.iter().all(|it| !it.is_written)).then_some(name)
+}
+
+/// The array whose element a nameless register carries, as for `a[i + 1] = a[i]`.
+fn carried_array<'a>(subject: &Subject<'a>, witness: &Blocker) -> Option<&'a String> {
+    let counter = &subject
+        .looped
+        .range
+        .as_ref()
+        .filter(|it| it.step == Some(1) && witness.variable.starts_with(UNNAMED))?
+        .counter;
+    let distance = witness.distance?;
+    let (source, sink) = (statement_at(subject, &witness.source)?, statement_at(subject, &witness.sink)?);
+    let mut written = source.uses.references.iter().filter(|it| it.is_written);
+    written
+        .find(|it| {
+            let earlier = [
+                it.text.replace(&format!("{counter} + {distance}"), counter),
+                it.text.replace(counter, &format!("{counter} - {distance}")),
+            ];
+            sink.uses.references.iter().any(|read| read.is_read && read.text != it.text && earlier.contains(&read.text))
+        })
+        .map(|it| &it.array)
+}
+
+fn in_source_terms(subject: &Subject, witness: &Blocker) -> Blocker {
+    match carried_array(subject, witness) {
+        Some(array) => Blocker { variable: array.clone(), ..witness.clone() },
+        None => at_assignment(subject, witness),
+    }
 }
 
 /// Where `x = i` needs no instruction, the trace has the header of the loop as the source of `x`.
