@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fold_profile::{Access, AccessKind, LoopId, Place, Profile, SourceLine};
-use fold_source::{Function, Loop, Reference, Statement, Uses, Variable, is_pure};
+use fold_source::{Construct, Directive, Function, Loop, Reference, Statement, Uses, Variable, is_pure};
 
 pub(crate) struct Subject<'a> {
     pub profile: &'a Profile,
@@ -70,6 +70,19 @@ impl<'a> Subject<'a> {
             let at = self.profile[id].place.source.as_ref().filter(|at| self.holds(at));
             at.and_then(|at| path_to(self.function, at)?.pop()).is_some_and(|it| it.start == statement.start)
         })
+    }
+
+    /// Its own, or that of a loop around it which collapses it.
+    pub fn directive(&self) -> Option<&'a Directive> {
+        let loops = self.path.iter().rev().map_while(|statement| statement.as_loop());
+        (1..).zip(loops).find_map(|(depth, looped)| {
+            looped.directive.as_ref().filter(|it| depth <= number(it, "collapse").flatten().unwrap_or(1))
+        })
+    }
+
+    /// The directives inside it.
+    pub fn constructs(&self) -> impl Iterator<Item = &'a Construct> {
+        self.function.constructs.iter().filter(|it| (self.statement.start.0..=self.statement.end.0).contains(&it.line))
     }
 
     /// The loops that are nested perfectly in it, outermost first.
@@ -167,4 +180,9 @@ pub(crate) fn derived(
             return names;
         }
     }
+}
+
+/// The argument of a clause that has one, if that is a literal.
+pub(crate) fn number(directive: &Directive, clause: &str) -> Option<Option<u64>> {
+    Some(directive.clauses.iter().find(|it| it.name == clause)?.items.first()?.parse().ok())
 }

@@ -16,7 +16,7 @@ use self::ends::End;
 use self::sharing::{Share, Sharing};
 use self::suspects::{Pattern, Suspect};
 use crate::openmp::{is_logical, spelled_operator};
-use crate::subject::Subject;
+use crate::subject::{Subject, number};
 
 /// Without `safelen`, a dependence over this many iterations is out of any vector's reach.
 const MAX_LANES: u64 = 64;
@@ -63,20 +63,12 @@ fn is_mistaken(subject: &Subject) -> bool {
     exits.any(|it| subject.line_of(&it.source).is_none())
 }
 
-/// The loop's own directive, or that of a loop around it which collapses it.
+/// The loop's directive, if iterations may run at once under it.
 fn governing<'a>(subject: &Subject<'a>) -> Option<&'a Directive> {
-    let loops = subject.path.iter().rev().map_while(|statement| statement.as_loop());
-    let directive = (1..).zip(loops).find_map(|(depth, looped)| {
-        looped.directive.as_ref().filter(|it| depth <= number(it, "collapse").flatten().unwrap_or(1))
-    })?;
+    let directive = subject.directive()?;
     // With `ordered(n)`, iterations wait for the ones that they name.
     let is_in_turn = number(directive, "ordered").is_some() || number(directive, "num_threads") == Some(Some(1));
     (!is_in_turn).then_some(directive)
-}
-
-/// The argument of a clause that has one, if that is a literal.
-fn number(directive: &Directive, clause: &str) -> Option<Option<u64>> {
-    Some(directive.clauses.iter().find(|it| it.name == clause)?.items.first()?.parse().ok())
 }
 
 fn judge(sharing: &Sharing, files: &Files, Suspect { mut witness, pattern }: Suspect) -> Option<(Blocker, String)> {

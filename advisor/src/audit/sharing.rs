@@ -7,7 +7,7 @@ use fold_source::{
 };
 
 use super::ends::{End, Frame};
-use crate::subject::{Subject, derived, words};
+use crate::subject::{Subject, derived, number, words};
 
 /// The C library's functions that write through their first argument.
 const WRITERS: [&str; 8] = ["memcpy", "memmove", "memset", "snprintf", "sprintf", "strcat", "strcpy", "strncpy"];
@@ -127,7 +127,7 @@ impl<'a> Sharing<'a> {
     /// Whether OpenMP makes it private as the counter of a loop around `at`.
     fn is_counter(&self, name: &str, at: Position) -> bool {
         let is_fortran = self.subject.function.language == Language::Fortran;
-        let collapsed = super::number(self.directive, "collapse").map_or(1, |it| it.unwrap_or(u64::MAX));
+        let collapsed = number(self.directive, "collapse").map_or(1, |it| it.unwrap_or(u64::MAX));
         let own = self.subject.path.iter().rposition(|it| it.as_loop().is_some_and(|it| it.directive.is_some()));
         let first = own.map_or(self.subject.statement, |own| self.subject.path[own]);
         let all = self.subject.function.body.iter().flat_map(Statement::walk);

@@ -46,6 +46,7 @@ pub fn pragma(profile: &Profile, files: &Files, id: LoopId, wish: Wish) -> Pragm
     };
     let mut line = Line::new(subject.function, wish);
     check_form(&subject, &mut line);
+    check_directives(&subject, &mut line);
     check_verdict(&subject, &mut line);
     scalars::choose(&subject, &mut line);
     arrays::choose(&subject, &mut line);
@@ -55,7 +56,8 @@ pub fn pragma(profile: &Profile, files: &Files, id: LoopId, wish: Wish) -> Pragm
 
 fn check_form(subject: &Subject, line: &mut Line) {
     let (looped, start) = (subject.looped, subject.statement.start);
-    if looped.range.is_none() && !looped.is_over_sequence {
+    // gcc takes no iterator under `simd`.
+    if looped.range.is_none() && (!looped.is_over_sequence || line.wish.simd) {
         line.note(match looped.iteration.jumps {
             true => "remove the jumps out of the loop, which OpenMP does not allow".to_owned(),
             false => format!(
@@ -74,6 +76,16 @@ fn check_form(subject: &Subject, line: &mut Line) {
     }
     if subject.function.is_pure && line.wish.threads {
         line.note(format!("drop `pure` or `elemental` from {}, so that it may start threads", subject.function.name));
+    }
+}
+
+/// A loop takes one directive, and vector code can hold none.
+fn check_directives(subject: &Subject, line: &mut Line) {
+    if let Some(directive) = subject.directive() {
+        line.note(format!("merge it with the directive at line {}", directive.line));
+    }
+    if let Some(inner) = subject.constructs().next().filter(|_| line.wish.simd) {
+        line.note(format!("remove the directive at line {}", inner.line));
     }
 }
 
@@ -98,6 +110,9 @@ fn collapse(subject: &Subject, line: &mut Line) {
     for statement in subject.perfect_nest().take(line.wish.collapse.saturating_sub(1) as usize) {
         let Some((looped, id)) = statement.as_loop().zip(subject.traced(statement)) else { break };
         let Some(range) = &looped.range else { break };
+        if subject.constructs().any(|it| it.line < statement.start.0) {
+            break;
+        }
         let inner = &subject.profile[id].parallel;
         let is_fixed = counters.iter().all(|it| !looped.control.exposed.contains(*it))
             && looped.control.exposed.is_disjoint(&subject.looped.iteration.written);
