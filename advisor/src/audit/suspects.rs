@@ -32,7 +32,7 @@ pub(super) fn all(subject: &Subject) -> Vec<Suspect> {
         let variable = accumulator(subject, reduction).unwrap_or(&reduction.variable);
         suspects.push(suspect(variable, Pattern::Accumulation(reduction.operator), place.clone(), place.clone()));
     }
-    let blockers = parallel.blockers.iter().filter(is_racy);
+    let blockers = parallel.blockers.iter().filter(is_racy).filter(|it| !is_mixed_store(subject, it));
     suspects.extend(
         blockers.map(|witness| Suspect { witness: in_source_terms(subject, witness), pattern: Pattern::Other }),
     );
@@ -52,6 +52,15 @@ fn suspect(variable: &str, pattern: Pattern, source: Place, sink: Place) -> Susp
         Pattern::Accumulation(_) | Pattern::Other => (DependenceKind::Flow, BlockerClass::Recurrence),
     };
     Suspect { witness: Blocker { variable: variable.to_owned(), kind, class, source, sink, distance: None }, pattern }
+}
+
+/// A store that the compiler moves behind the loop may get the line of another, and then seems to be that one. It shows
+/// in an output dependence at one place whose addresses lie as far apart as the stack and the heap do.
+fn is_mixed_store(subject: &Subject, witness: &Blocker) -> bool {
+    const FAR_BYTES: u64 = 1 << 40;
+    let stores = subject.accesses.iter().filter(|it| it.place == witness.sink && it.kind == AccessKind::Store);
+    let mut spreads = stores.filter_map(|it| it.addresses.values(0));
+    witness.kind == DependenceKind::Output && spreads.any(|it| it.most.abs_diff(it.least) > FAR_BYTES)
 }
 
 /// The innermost statement of the loop's own text at a place.
