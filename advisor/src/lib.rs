@@ -47,7 +47,7 @@ pub fn review(profile: &Profile) -> Review {
     advice.sort_by(|one, other| other.program_gain.likely.total_cmp(&one.program_gain.likely));
 
     let is_answered = |caution: &Caution| {
-        let is_about_threads = matches!(caution.objection, Objection::TooLittleWork { .. } | Objection::ShortDiagonals);
+        let is_about_threads = matches!(caution.objection, Objection::TooLittleWork { .. });
         advice.iter().any(|it| {
             it.steps.iter().any(|step| step.kind == StepKind::Parallelize) == is_about_threads
                 && it.nest.iter().any(|&root| survey.overlap(root, caution.looped))

@@ -194,9 +194,7 @@ impl<'s> Search<'s> {
         let Search { survey, subject, best: (_, best), .. } = self;
         best.steps().iter().any(|step| step.kind != StepKind::Vectorize).then_some(())?;
         let roots = subject.nest.loops().iter().filter(|item| item.depth() == 0).map(|item| item.id).collect();
-        let vectorised = best.steps().iter().filter(|step| step.kind == StepKind::Vectorize);
-        let flags =
-            vectorised.map(|step| vectors::flags(survey, step.loops[0])).max_by_key(Vec::len).unwrap_or_default();
+        let flags = vectors::flags_for_nest(survey, &best);
         let (before, after) = (survey.cost_of(subject, &subject.nest), survey.cost_of(subject, &best));
         let reasons = reasons::for_rewriting(survey, subject, &best);
         Some(Plan { roots, change: Change::Rewrite(best), before, after, reasons, flags, remarks: Vec::new() })

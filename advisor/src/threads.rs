@@ -22,6 +22,7 @@ const COPY_CYCLES: f64 = 0.5;
 const EFFICIENCY: f64 = 0.95;
 /// A loop with fewer iterations for each thread is collapsed with the next, if it can be.
 const ENOUGH_EACH: f64 = 4.0;
+const CHUNK_INSTRUCTIONS: f64 = 50_000.0;
 const TILES: [u32; 4] = [64, 128, 32, 256];
 /// A loop that is not worth threads gets a word if it has one part in this many of the instructions.
 const NOTABLE_ONE_IN: u64 = 20;
@@ -123,7 +124,7 @@ fn directly(survey: &Survey, hot: &Hot) -> Plan {
         threads: true,
         simd: false,
         collapse: loops.len() as u32,
-        is_uneven: is_uneven(survey, hot),
+        chunk: is_uneven(survey, hot).then(|| chunk(survey, hot, trips)),
         safe_length: None,
     };
     let step = Applied { kind: StepKind::Parallelize, loops, names: Vec::new(), amounts: vec![threads.into()] };
@@ -147,6 +148,14 @@ fn collapsible(survey: &Survey, hot: &Hot) -> Option<(LoopId, f64)> {
     let is_parallel = survey.profile[inner.id].parallel.verdict <= survey.profile[hot.id].parallel.verdict;
     let is_perfect = nest.apply(&Step::Interchange(top, vec![1, 0])).is_ok();
     (is_parallel && is_perfect && nest.is_rectangular(1)).then(|| (inner.id, subject.parts.trips[1]))
+}
+
+/// A power of two of iterations that are worth a visit to the queue, and leave enough chunks to even out.
+fn chunk(survey: &Survey, hot: &Hot, trips: f64) -> u64 {
+    let item = &survey.profile[hot.id];
+    let each = item.instructions as f64 / item.executions.max(1) as f64 / trips;
+    let chunk = (CHUNK_INSTRUCTIONS / each).min(trips / (ENOUGH_EACH * ENOUGH_EACH * f64::from(team(survey))));
+    1 << (chunk as u64).max(1).ilog2()
 }
 
 /// Whether the loops that do most of the work inside run longer in some iterations than in others.

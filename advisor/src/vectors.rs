@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fold_nest::{Applied, At, Mark, Nest, Step, StepKind};
 use fold_profile::{AccessId, AccessKind, ContextId, ContextKind, LoopId, Profile, Verdict};
-use fold_source::{Kind, Language, Statement};
+use fold_source::{Language, Statement};
 
 use crate::cost::{Part, Stream, Stride, vector_gain};
 use crate::openmp::Wish;
@@ -117,25 +117,37 @@ fn with_text<T>(survey: &Survey, id: LoopId, read: impl FnOnce(&Statement, Langu
     Some(read(function.path_to_loop(at.line, at.column)?.last()?, function.language))
 }
 
-pub(crate) fn flags(survey: &Survey, id: LoopId) -> Vec<&'static str> {
-    let (item, context) = (&survey.profile[id], survey.program.contexts_of(id)[0]);
-    let roots = with_text(survey, id, |it, _| it.uses.calls.iter().any(|name| name.contains("sqrt")));
-    let branches = with_text(survey, id, |it, _| match &it.kind {
-        Kind::Loop(item) => {
-            it.text.contains('?') || item.body.iter().any(|inner| matches!(inner.kind, Kind::Branching(_)))
-        }
-        _ => false,
-    });
-    let calls = callees(survey, context).any(is_vector_math);
+/// For the loop `id`, whose body is `statements`, each given as its text and the functions that it calls.
+fn flags(survey: &Survey, id: LoopId, statements: &[(&str, &[String])]) -> Vec<&'static str> {
+    let called =
+        || statements.iter().flat_map(|(_, calls)| *calls).map(|name| name.rsplit("::").next().unwrap_or(name));
+    let (calls, roots) = (called().any(is_vector_math), called().any(|name| name.contains("sqrt")));
+    let branches = statements.iter().any(|(text, _)| text.contains('?') || text.to_lowercase().starts_with("if"));
     let wanted = [
-        ("-O2", !item.code.is_optimised),
+        ("-O2", !survey.profile[id].code.is_optimised),
         ("-fopenmp-simd", true),
         ("-march=native", true),
         ("-ffast-math", calls),
-        ("-fno-math-errno", !calls && roots == Some(true)),
-        ("-fno-trapping-math", !calls && branches == Some(true)),
+        ("-fno-math-errno", !calls && roots),
+        ("-fno-trapping-math", !calls && branches),
     ];
     wanted.into_iter().filter_map(|(flag, is_wanted)| is_wanted.then_some(flag)).collect()
+}
+
+/// What the loops that a plan has marked for vectors need.
+pub(crate) fn flags_for_nest(survey: &Survey, nest: &Nest) -> Vec<&'static str> {
+    let is_marked = |&(index, _): &(usize, _)| nest.levels(index).iter().any(|level| level.mark == Mark::Vector);
+    let marked = nest.statements().iter().enumerate().filter(is_marked);
+    let statements: Vec<_> = marked.map(|(_, it)| (&*it.text, &*it.uses.calls)).collect();
+    if statements.is_empty() { Vec::new() } else { flags(survey, nest.loops()[0].id, &statements) }
+}
+
+fn flags_for_loop(survey: &Survey, id: LoopId) -> Vec<&'static str> {
+    let by_text = with_text(survey, id, |looped, _| {
+        let body: Vec<_> = looped.lists().iter().flatten().map(|it| (&*it.text, &*it.uses.calls)).collect();
+        flags(survey, id, &body)
+    });
+    by_text.unwrap_or_else(|| flags(survey, id, &[]))
 }
 
 pub(crate) fn plans(survey: &Survey, loops: &[Potential], cautions: &mut Vec<Caution>) -> Vec<Plan> {
@@ -183,7 +195,7 @@ fn plan(survey: &Survey, hot: &Hot, vector: &Vector, fields: Option<Vec<AccessId
     let rounds = item.parallel.reductions.iter().any(|it| it.floating_point);
     let remarks =
         [gather, restrict(survey, hot, vector), rounds.then_some(Remark::Reassociates)].into_iter().flatten().collect();
-    let wish = Wish { threads: false, simd: true, collapse: 1, is_uneven: false, safe_length: vector.safe_width };
+    let wish = Wish { threads: false, simd: true, collapse: 1, chunk: None, safe_length: vector.safe_width };
     let (before, after) = (hot.cost, survey.cost(hot.context, vec![Part::Loop(sweep)]));
     Plan {
         roots: vec![hot.id],
@@ -191,7 +203,7 @@ fn plan(survey: &Survey, hot: &Hot, vector: &Vector, fields: Option<Vec<AccessId
         before,
         after,
         reasons,
-        flags: flags(survey, hot.id),
+        flags: flags_for_loop(survey, hot.id),
         remarks,
     }
 }

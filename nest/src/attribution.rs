@@ -5,9 +5,11 @@
 //! access belongs to every statement in its loop.
 
 use fold_profile::{Access, AccessId, AccessKind, ContextId, ContextKind, Place, Profile, SourceLine};
+use fold_source::Reference;
 
 use crate::Program;
 use crate::model::{Original, Span};
+use crate::text::names;
 
 /// An access in the nest.
 pub(crate) struct Site {
@@ -36,6 +38,7 @@ pub(crate) fn attribute(program: &Program, original: &mut Original) -> Vec<Site>
             own.iter().for_each(|&statement| original.statements[statement].accesses.push(id));
             let mut statements: Vec<_> = own.iter().map(|&it| (it, profile[id].kind != AccessKind::Load)).collect();
             statements.extend(own.iter().flat_map(|&statement| sharing(original, statement, &profile[id].name)));
+            statements.extend(suspects(original, &own, &profile[id], path[path.len() - 1].0));
             statements.sort_by_key(|&(statement, writes)| (statement, !writes));
             statements.dedup_by_key(|(statement, _)| *statement);
             sites.push(Site { id, outside: profile[root].parent, outer, path, statements });
@@ -55,6 +58,23 @@ fn by_line(profile: &Profile, original: &Original, access: &Access, innermost: u
         Some(inside.iter().copied().filter(is_there).collect::<Vec<_>>()).filter(|found| !found.is_empty())
     });
     found.unwrap_or(inside)
+}
+
+/// An instruction that was moved may have taken its neighbour's line. These are the other statements in the source loop
+/// `innermost` that use the same array, and that it may have come from.
+fn suspects(original: &Original, own: &[usize], access: &Access, innermost: usize) -> Vec<(usize, bool)> {
+    let is_store = access.kind != AccessKind::Load;
+    let fits = |it: &&Reference| it.array == access.name && if is_store { it.is_written } else { it.is_read };
+    let references = |statement: usize| original.statements[statement].uses.references.iter().filter(fits);
+    let is_misplaced = own.iter().all(|&statement| references(statement).next().is_none());
+    let may_be_origin = |&statement: &usize| match original.statements[statement].path.last() {
+        Some(&deeper) if deeper != innermost => {
+            let counter = &original.loops[deeper].range.counter;
+            references(statement).any(|it| !is_store || names(&it.text).all(|name| name != counter))
+        }
+        _ => is_misplaced && references(statement).next().is_some(),
+    };
+    original.statements_in(innermost).into_iter().filter(may_be_origin).map(|statement| (statement, is_store)).collect()
 }
 
 /// Innermost first.

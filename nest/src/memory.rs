@@ -183,7 +183,8 @@ impl Pair<'_> {
         let known = |side: usize, path: &[usize]| {
             self.sites[side].path.iter().zip(path).take_while(|(it, own)| it.0 == **own).count()
         };
-        let known = known(0, &one.path).min(known(1, &other.path)).min(distances.bounds.len());
+        let depths = [known(0, &one.path), known(1, &other.path)];
+        let known = depths[0].min(depths[1]).min(distances.bounds.len());
         let mut bounds = distances.bounds[..known].to_vec();
         bounds.resize(one.path.len().min(other.path.len()), ANY);
         let is_reduction = first.accumulates.is_some() && first.accumulates == second.accumulates;
@@ -199,7 +200,10 @@ impl Pair<'_> {
                 parallel.verdict == Verdict::Parallel || (parallel.verdict == Verdict::Reduction && !accumulates);
             // The verdict allows dependences through a private object.
             let is_listed = [first, second].iter().any(|access| parallel.private.contains(&access.object));
-            let is_excluded = is_free && !is_listed && (!distances.is_attained || depth >= known);
+            // Nor does it know of a store that the compiler has moved behind the loop.
+            let is_moved =
+                [first, second].iter().zip(depths).any(|(it, known)| it.kind != AccessKind::Load && known <= depth);
+            let is_excluded = is_free && !is_listed && !is_moved && !distances.is_attained;
             for is_forward in [true, false].into_iter().filter(|_| depth >= self.private && !is_excluded) {
                 let facing = |bounds: Bounds| if is_forward { bounds } else { negated(bounds) };
                 let (least, most) = facing(bounds[depth]);

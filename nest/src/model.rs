@@ -62,7 +62,7 @@ pub struct Statement {
     pub uses: Uses,
     /// Those that it may have made.
     pub accesses: Vec<AccessId>,
-    pub(crate) text: String,
+    pub text: String,
     /// Where it is written, and the calls that it was inlined into.
     pub(crate) spans: Vec<Span>,
 }

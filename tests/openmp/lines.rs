@@ -10,7 +10,7 @@ use fold_source::Files;
 use super::{labels, program};
 use crate::support::{Build, Scratch, stdout, succeeded};
 
-const THREADS: Wish = Wish { threads: true, simd: false, collapse: 2, is_uneven: false, safe_length: None };
+const THREADS: Wish = Wish { threads: true, simd: false, collapse: 2, chunk: None, safe_length: None };
 const SIMD: Wish = Wish { threads: false, simd: true, collapse: 1, ..THREADS };
 
 fn check(name: &str, build: Build) {

@@ -111,7 +111,7 @@ impl Line {
     }
 
     pub fn finish(self) -> Pragma {
-        let Wish { threads, simd, is_uneven, safe_length, .. } = self.wish;
+        let Wish { threads, simd, chunk, safe_length, .. } = self.wish;
         let is_fortran = self.language == Language::Fortran;
         let mut parts = vec![if is_fortran { "!$omp" } else { "#pragma omp" }.to_owned()];
         parts.extend(threads.then(|| if is_fortran { "parallel do" } else { "parallel for" }.to_owned()));
@@ -129,7 +129,7 @@ impl Line {
             });
         }
         parts.extend(safe_length.filter(|_| simd || !threads).map(|length| format!("safelen({length})")));
-        parts.extend((threads && is_uneven).then(|| "schedule(dynamic)".to_owned()));
+        parts.extend(chunk.filter(|_| threads).map(|chunk| format!("schedule(dynamic, {chunk})")));
         let text = if is_fortran { continued(&parts.join(" "), self.is_fixed_form) } else { parts.join(" ") };
         Pragma { text, is_complete: self.notes.is_empty(), notes: self.notes }
     }

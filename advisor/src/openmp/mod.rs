@@ -23,7 +23,8 @@ pub struct Wish {
     pub simd: bool,
     /// How many loops to share out as one. The line has fewer if the nest allows no more.
     pub collapse: u32,
-    pub is_uneven: bool,
+    /// If the iterations are uneven, how many a thread takes at a time.
+    pub chunk: Option<u64>,
     pub safe_length: Option<u64>,
 }
 

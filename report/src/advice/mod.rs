@@ -88,7 +88,8 @@ impl<'a> Findings<'a> {
             let reasons: Vec<_> = marks.into_iter().map(|mark| mark.label).collect();
             self.item("why", &format!("at {}, {}", self.names.place(phrases.home), reasons.join("; ")));
         }
-        let steps: Vec<_> = advice.steps.iter().map(|step| phrases.step(step)).collect();
+        let mut steps: Vec<_> = advice.steps.iter().map(|step| phrases.step(step)).collect();
+        steps.dedup();
         let flags =
             if advice.flags.is_empty() { String::new() } else { format!("; build with {}", advice.flags.join(" ")) };
         self.item("do", &(steps.join("; ") + &flags));

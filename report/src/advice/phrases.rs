@@ -130,7 +130,9 @@ impl Phrases<'_> {
             (StepKind::UnrollAndJam, _, [factor]) => format!("unroll {own} by {factor} and jam the copies"),
             (StepKind::Parallelize, [_], _) => "share the tiles among threads".to_owned(),
             (StepKind::Parallelize, ..) => format!("share {own} among threads"),
-            (StepKind::SplitFields, [name], _) => format!("give each member of {name} an array of its own"),
+            (StepKind::SplitFields, [name], _) => {
+                format!("give each member of {name} an array of its own, throughout the program")
+            }
             (kind, ..) => format!("{} {own}", step_kind(kind)),
         }
     }

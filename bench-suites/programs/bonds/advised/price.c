@@ -1,5 +1,5 @@
 // steps: vectorize
-// flags: -fopenmp-simd
+// flags: -fopenmp-simd -march=native
 #include "bonds.h"
 
 void price(int count, const float *coupons, const float *yields, float shock, float *prices) {

@@ -1,5 +1,5 @@
 ! steps: vectorize
-! flags: -fopenmp-simd
+! flags: -fopenmp-simd -march=native
 module factoring
   use iso_fortran_env, only: real64
   implicit none

@@ -1,5 +1,5 @@
 // steps: interchange vectorize
-// flags: -fopenmp-simd
+// flags: -fopenmp-simd -march=native
 #include "matmul.h"
 
 void multiply(int n, const double *a, const double *b, double *c) {

@@ -1,4 +1,5 @@
-// steps: expand distribute interchange
+// steps: expand distribute interchange vectorize
+// flags: -fopenmp-simd -march=native
 #include <math.h>
 
 #include "neural.h"
@@ -10,6 +11,7 @@ void forward(float *input, float *output, float **weights, int inputs, int outpu
     for (j = 0; j < outputs; j++)
         sum[j] = 0;
     for (k = 0; k < inputs; k++)
+#pragma omp simd
         for (j = 0; j < outputs; j++)
             sum[j] += weights[k][j] * input[k];
     for (j = 0; j < outputs; j++)

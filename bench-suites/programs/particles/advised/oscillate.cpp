@@ -1,5 +1,5 @@
-// steps: vectorize
-// flags: -fopenmp-simd
+// steps: split_fields vectorize
+// flags: -fopenmp-simd -march=native
 // The fields become arrays for the length of the call, so the copies count against the gain.
 #include "particles.h"
 

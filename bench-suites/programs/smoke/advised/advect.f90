@@ -1,4 +1,5 @@
-! steps: interchange
+! steps: interchange vectorize
+! flags: -fopenmp-simd -march=native
 module advection
   use iso_fortran_env, only: real64
   implicit none
@@ -11,6 +12,7 @@ contains
     integer :: i, j
 
     do j = 2, ny
+      !$omp simd
       do i = 2, nx
         new(i, j) = old(i, j) - east(i, j)*(old(i, j) - old(i - 1, j)) - north(i, j)*(old(i, j) - old(i, j - 1))
       end do
