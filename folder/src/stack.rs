@@ -149,6 +149,9 @@ impl Replay {
             Role::Runtime => (true, caller_role != Some(Role::Runtime)),
             Role::Library | Role::Known(_) => (caller.is_muted, matches!(caller_role, None | Some(Role::User))),
         };
+        if facts.role == Role::Runtime && caller_role == Some(Role::User) {
+            self.call_runtime(&facts.place.function);
+        }
         self.thread.frames.push(caller);
         self.thread.top = Frame {
             function: Some(function),

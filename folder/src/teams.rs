@@ -1,7 +1,8 @@
 //! Dependences between the chunks of an OpenMP loop that different threads run.
 //!
 //! Each thread sees an execution of its own, so the stamps of one loop's chunks are scattered over time. They are kept
-//! as stretches, from when the first thread of a team enters the loop until any thread enters it again.
+//! as stretches, from when the first thread of a team enters the loop until any thread enters it again or a new
+//! region starts.
 
 use std::ops::Range;
 
@@ -28,6 +29,15 @@ pub(crate) struct Teams {
 }
 
 impl Replay {
+    /// A new region ends the executions of earlier ones, even for a thread that had no chunk in them.
+    #[cold]
+    pub fn call_runtime(&mut self, function: &str) {
+        if function.starts_with("GOMP_parallel") || function.starts_with("__kmpc_fork_call") {
+            let ended = self.teams.stretches.iter_mut().filter(|(id, _)| !self.thread.in_teams.contains(id));
+            ended.for_each(|(_, stretches)| stretches.clear());
+        }
+    }
+
     /// The innermost loop has just been entered.
     #[cold]
     pub fn join_team(&mut self, code: &Code, id: LoopId) {

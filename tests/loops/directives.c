@@ -19,6 +19,15 @@ APART void steps(int n, int count, double *now, double *next) {
     }
 }
 
+// In the first rows some threads have no iteration.
+APART void triangle(int n, double *a) {
+    for (int row = 1; row < 8; row++) { // expect: serial
+#pragma omp parallel for num_threads(4)
+        for (int i = 0; i < row; i++) // expect: parallel
+            a[row * n + i] = sqrt(a[(row - 1) * n + i / 2]);
+    }
+}
+
 APART double sums(int n, int count, const double *x) {
     double total = 0;
     for (int step = 0; step < count; step++) { // expect: reduction or=serial
@@ -102,6 +111,7 @@ int main(void) {
     int n = opaque(40), count = opaque(4);
     double *a = random_doubles(n * n * 5, 9), *b = random_doubles(n * n, 9);
     steps(n, count, a, b);
+    triangle(n, a);
     printf("%d\n", (int)sums(n, count, a));
     squashes(n, a, b), blocks(n, b, a), racing(n, count, b, a, b);
     collapsed(n, n, a, b), PRINT(a, n * n);
