@@ -97,8 +97,10 @@ impl Nest {
             } else if distances.iter().any(|&(least, _)| least > Some(0)) {
                 return outcome;
             }
-            // Only the pairs with no distance here are left, and no term has made up for another.
-            equal.extend(&level.terms);
+            // Only the pairs with no distance here are left. Without a negative term, none has made up for another.
+            if outcome == Outcome::Kept || level.terms.len() == 1 {
+                equal.extend(&level.terms);
+            }
         }
         if is_in_order { outcome } else { Outcome::Reordered }
     }

@@ -19,6 +19,7 @@ const MAX_PAIRS: usize = 4000;
 pub(crate) fn add_dependences(program: &Program, original: &mut Original, sites: &[Site]) -> Option<()> {
     let profile = program.profile;
     add_unlisted(profile, original, sites);
+    add_vanished(profile, original, sites);
     let homes = homes(profile, original, sites);
     let mut candidates = Vec::new();
     for (index, one) in sites.iter().enumerate().filter(|&(index, _)| homes[index] != Home::Statement) {
@@ -65,6 +66,37 @@ fn add_unlisted(profile: &Profile, original: &mut Original, sites: &[Site]) {
         }
         original.dependences.extend(found);
     }
+}
+
+/// What a statement writes though its loop has no such store: the compiler has found it dead, or has kept the element
+/// in a register. If an outer loop has the store, only the loops inside that are in doubt.
+fn add_vanished(profile: &Profile, original: &mut Original, sites: &[Site]) {
+    let mut found = Vec::new();
+    for (index, statement) in original.statements.iter().enumerate() {
+        let stores = sites
+            .iter()
+            .filter(|site| profile[site.id].kind != AccessKind::Load && site.statements.contains(&(index, true)));
+        let seen = stores.map(|site| site.path.len()).max().unwrap_or(0);
+        for written in statement.uses.references.iter().filter(|reference| reference.is_written) {
+            for &carrier in statement.path.iter().skip(seen) {
+                let mut users = original.statements_in(carrier);
+                let uses = |user: usize| {
+                    original.statements[user].uses.references.iter().filter(|it| it.array == written.array)
+                };
+                users.retain(|&user| uses(user).next().is_some());
+                for other in users {
+                    let is_reduction =
+                        uses(other).all(|it| it.accumulates.is_some() && it.accumulates == written.accumulates);
+                    let carried =
+                        [(index, other), (other, index)].map(|pair| original.carried(carrier, pair, &written.array));
+                    found.extend(carried.map(|dependence| Dependence { is_reduction, ..dependence }));
+                    let (depth, ends) = (original.loops[carrier].path.len(), (index.min(other), index.max(other)));
+                    found.extend((index != other).then(|| original.within(depth, ends, &written.array)));
+                }
+            }
+        }
+    }
+    original.dependences.extend(found);
 }
 
 /// Where a local variable lives.

@@ -73,6 +73,19 @@ KERNEL void ripple(int n, unsigned *grid) {
     }
 }
 
+// The compiler keeps `both` in registers, so the trace shows nothing of it.
+KERNEL void small_array(int n, const unsigned *grid, unsigned *sums) {
+  unsigned both[2];
+  for (int x = 0; x < n; x++) {  // never: interchange
+    both[0] = both[1] = 0;
+    for (int y = 0; y < n; y++) {
+      both[0] += grid[y * n + x];
+      both[1] ^= grid[y * n + x];
+    }
+    sums[x] += both[0] * both[1];
+  }
+}
+
 KERNEL void far_recurrence(int n, unsigned *line) {
   for (int i = 16; i < n; i++)  // advice: vectorize; never: parallelize
     line[i] = (line[i - 16] * 3 + 1) * (line[i] ^ 5) + (line[i] >> 2);
@@ -94,6 +107,7 @@ int main(void) {
   threads_a_value(n, grid);
   stops_early(n, grid);
   ripple(n, grid);
+  small_array(n, grid, other);
   for (int round = 0; round < times; round++) {
     far_recurrence(n, line);
     too_short(n / 2, line);

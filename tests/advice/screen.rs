@@ -43,7 +43,7 @@ fn the_first_screen_fits_and_all_shows_the_rest() {
     ] {
         assert_says(&all, part);
     }
-    assert_says(&stdout(&succeeded(scratch.fold(&["explain", "nests.c:77"]))), "up to 16 lanes are safe");
+    assert_says(&stdout(&succeeded(scratch.fold(&["explain", "nests.c:90"]))), "up to 16 lanes are safe");
 }
 
 #[test]

@@ -3,12 +3,12 @@
 //! Unlike [`overlap`](super::overlap), this knows no order and no shared loops, so it also tells what would happen if
 //! two loops were fused. The pairs are split by the first index that differs, and by the sign of that difference.
 
-use super::Touch;
 use super::linear::{Form, Interval};
 use super::pair::{Space, may_meet};
 use super::solver::Solver;
 use super::system::System;
-use crate::{Affine, Piece};
+use super::{Touch, patches};
+use crate::Affine;
 
 /// An access, with the functions of its iteration vector in which distances are measured.
 #[derive(Clone, Copy, Debug)]
@@ -47,18 +47,21 @@ pub fn distances(one: Indexed, other: Indexed, fixed: usize) -> Vec<Distances> {
     let differences = pairs.map(|(from, to)| form(to, space.source).minus(&form(from, 0)).ok()).collect();
     let unknown = vec![Interval::ALL; one.indices.len().min(other.indices.len())];
     let mut search = Search { differences, solver: Solver::default(), found: Vec::new() };
-    let mut compare = |from: &Piece, to: &Piece| {
-        let (from, to) = ((from, one.touch.bytes), (to, other.touch.bytes));
-        if !may_meet(from, to) {
-            return Some(());
-        }
-        let mut system = space.touching(from, to).ok().filter(|_| !search.solver.is_exhausted())?;
+    let by_pieces = || {
+        let pairs = from.pieces().iter().flat_map(|from| to.pieces().iter().map(move |to| (from, to)));
+        let pairs = pairs.map(|(from, to)| ((from, one.touch.bytes), (to, other.touch.bytes)));
+        pairs.filter(|&(from, to)| may_meet(from, to)).map(|(from, to)| space.touching(from, to).ok()).collect()
+    };
+    let by_patches = patches::touching(one.touch, other.touch, &space);
+    let is_exact = by_patches.is_some() || (from.is_affine() && to.is_affine());
+    let systems: Vec<_> = by_patches.map_or_else(by_pieces, |all| all.into_iter().map(|it| Some(it.system)).collect());
+    let mut compare = |system: Option<System>| {
+        let mut system = system.filter(|_| !search.solver.is_exhausted())?;
         (0..fixed).try_for_each(|k| system.confine(space.distance(k), Interval::only(0))).ok()?;
         search.split(system)
     };
-    let mut pairs = from.pieces().iter().flat_map(|from| to.pieces().iter().map(move |to| (from, to)));
-    let is_solved = pairs.all(|(from, to)| compare(from, to).is_some());
-    let is_attained = is_solved && search.solver.is_exact() && from.is_affine() && to.is_affine();
+    let is_solved = systems.into_iter().all(|system| compare(system).is_some());
+    let is_attained = is_solved && is_exact && search.solver.is_exact();
     let boxes = if is_solved { search.found } else { vec![unknown] };
     boxes
         .into_iter()

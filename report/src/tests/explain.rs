@@ -65,7 +65,12 @@ fn colder_contexts_are_shown_on_request() {
         sample.enter_last_loop(call, percent);
     }
     assert_contains(&sample.explain("dot.c:3"), "--all shows 2 colder contexts");
-    let all = crate::explain(sample.profile(), &"dot.c:3".parse().unwrap(), &View { all: true, ..View::default() });
+    let all = crate::explain(
+        sample.profile(),
+        &review(sample.profile()),
+        &"dot.c:3".parse().unwrap(),
+        &View { all: true, ..View::default() },
+    );
     assert_contains(&all.unwrap(), "Context 4 of 4");
 }
 

@@ -123,6 +123,6 @@ fn names_cannot_drive_the_terminal() {
     sample.block_last_loop(recurrence("x\x07", "a\x07.c:4", "b\x07.c:4", None));
     (sample.0.run.command, sample.0.run.notes) = (vec!["\x07".into()], vec!["\x07".into()]);
     let (profile, view) = (sample.profile(), View::default());
-    let explained = crate::explain(profile, &"a\x07.c:3".parse().unwrap(), &view).unwrap();
-    assert!(!(crate::text(profile, &view) + &explained).contains('\x07'));
+    let explained = crate::explain(profile, &review(profile), &"a\x07.c:3".parse().unwrap(), &view).unwrap();
+    assert!(!(crate::text(profile, &review(profile), &view) + &explained).contains('\x07'));
 }
