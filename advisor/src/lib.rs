@@ -55,5 +55,6 @@ pub fn review(profile: &Profile) -> Review {
     };
     cautions.retain(|caution| !is_answered(caution));
     cautions.sort_by_key(|caution| std::cmp::Reverse(profile[caution.looped].instructions));
-    Review { advice, cautions, races: audit::races(profile, &program.files), loops }
+    let edited = program.edited.iter().map(|&path| path.to_owned()).collect();
+    Review { advice, cautions, edited, races: audit::races(profile, &program.files), loops }
 }

@@ -11,6 +11,8 @@ pub struct Review {
     /// For the hottest loop first.
     pub cautions: Vec<Caution>,
     pub races: Vec<Race>,
+    /// The source files that have changed since the run, and so were not read.
+    pub edited: Vec<String>,
     /// For each loop of the profile.
     pub loops: Vec<Potential>,
 }

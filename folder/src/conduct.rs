@@ -53,6 +53,7 @@ impl Judge<'_> {
             vector_bytes,
             reuse: own.reuse,
             latency: own.latency,
+            steps_memory: own.steps_memory,
             hides_dependence,
         }
     }

@@ -118,6 +118,8 @@ pub struct Loop {
     pub reuse: u32,
     /// The cycles that an iteration waits for a recurrence in registers.
     pub latency: u32,
+    /// It keeps a counter from memory in a register, whose value follows the order of the iterations.
+    pub steps_memory: bool,
 }
 
 #[derive(Debug)]

@@ -6,32 +6,30 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use fold_polyhedra::Affine;
-use fold_profile::{ContextId, ContextKind, LoopId};
-use fold_source::{self as source, Function, Kind, Language, Range, Sum};
+use fold_profile::{ContextId, LoopId};
+use fold_source::{self as source, Function, Kind, Language, Storage};
 
+use crate::bounds::MAX_FACTOR;
 use crate::model::{Level, Mark, Nest, Node, Original, SourceLoop, Span, Statement, Term};
-use crate::text::{is_name, name_spans, names};
-use crate::{Program, attribution, inline, memory, scalars};
+use crate::text::names;
+use crate::{Program, attribution, inline, memory, scalars, vetting};
 
 const MAX_DEPTH: usize = 6;
 const MAX_STATEMENTS: usize = 64;
-/// Of a bound's constant and factors, and of a step. With the depth it keeps all that follows far from overflow.
-const MAX_FACTOR: u64 = 64;
-const MAX_CONSTANT: u64 = 1 << 24;
 const EXITS: [&str; 6] = ["break", "goto", "return", "throw", "exit", "go"];
 
-struct Builder<'a> {
-    program: &'a Program<'a>,
-    original: Original,
+pub(crate) struct Builder<'a> {
+    pub program: &'a Program<'a>,
+    pub original: Original,
     /// The scalars that the nest assigns, its counters included.
-    changing: BTreeSet<String>,
+    pub changing: BTreeSet<String>,
     taken: BTreeSet<String>,
 }
 
 /// Where a statement stands.
 #[derive(Clone)]
 struct Scope {
+    function: Rc<Function>,
     file: Rc<str>,
     path: Vec<usize>,
     /// Those of the loops that ran here.
@@ -56,14 +54,23 @@ impl Nest {
         for sibling in parents.flat_map(|parent| program.loops_in(parent)) {
             contexts.extend((!contexts.contains(&sibling)).then_some(sibling));
         }
-        let scope = Scope { file: at.file.as_str().into(), path: Vec::new(), contexts, calls: Vec::new() };
-        let mut builder = Builder::new(program, function.language, roots);
+        roots.iter().all(|root| !vetting::has_conditional_code(&root.text)).then_some(())?;
+        let scope = Scope {
+            function: function.clone(),
+            file: at.file.as_str().into(),
+            path: Vec::new(),
+            contexts,
+            calls: Vec::new(),
+        };
+        let mut builder = Builder::new(program, function.clone(), roots);
         let tree: Vec<_> = roots.iter().map(|root| builder.level(root, &scope)).collect::<Option<_>>()?;
         let mut original = builder.original;
         let mut outermost = original.loops.iter().filter(|item| item.depth() == 0);
         if original.statements.len() > MAX_STATEMENTS || !outermost.all(|item| program.is_whole(item.id)) {
             return None;
         }
+        let outside = roots.iter().flat_map(|root| root.uses.exposed.iter().chain(&root.uses.written)).collect();
+        (!vetting::confuses_names(&original, &outside)).then_some(())?;
         let end = [&path[..path.len() - 1], &[&roots[count - 1]]].concat();
         let mut live: BTreeSet<_> =
             roots.iter().flat_map(|root| root.uses.written.difference(&root.uses.exposed)).collect();
@@ -89,9 +96,19 @@ fn from_loop_on<'f>(function: &'f Function, path: &[&'f source::Statement]) -> O
 }
 
 impl<'a> Builder<'a> {
-    fn new(program: &'a Program, language: Language, roots: &[source::Statement]) -> Self {
+    fn new(program: &'a Program, function: Rc<Function>, roots: &[source::Statement]) -> Self {
         let (loops, statements, declarations, inlined, live, dependences, temporaries) = Default::default();
-        let original = Original { language, loops, statements, declarations, inlined, live, dependences, temporaries };
+        let original = Original {
+            function,
+            start: roots[0].start,
+            loops,
+            statements,
+            declarations,
+            inlined,
+            live,
+            dependences,
+            temporaries,
+        };
         let mut builder = Builder { program, original, changing: BTreeSet::new(), taken: BTreeSet::new() };
         builder.take_note_of(roots);
         builder
@@ -114,7 +131,9 @@ impl<'a> Builder<'a> {
         let is_straight = !statements.iter().any(|statement| statement.uses.jumps);
         for statement in statements {
             let uses = &statement.uses;
-            if !uses.declared.is_empty() && uses.written.is_empty() && uses.calls.is_empty() {
+            if let Some(parts) = vetting::one_by_one(statement).filter(|_| is_straight) {
+                nodes.extend(self.nodes(&parts, scope));
+            } else if vetting::can_be_hoisted(&scope.function, statement, &self.changing) {
                 self.original
                     .declarations
                     .extend(uses.declared.iter().map(|it| (it.0.clone(), statement.text.clone())));
@@ -125,11 +144,31 @@ impl<'a> Builder<'a> {
             } else {
                 nodes.push(Node::Statement(self.original.statements.len()));
                 let spans = [scope.span(statement)].into_iter().chain(scope.calls.iter().cloned()).collect();
-                let (path, text) = (scope.path.clone(), statement.text.clone());
-                self.original.statements.push(Statement { path, uses: uses.clone(), accesses: vec![], text, spans });
+                let is_caseless = scope.function.language == Language::Fortran && !statement.text.contains(['"', '\'']);
+                let text = if is_caseless { statement.text.to_lowercase() } else { statement.text.clone() };
+                let (path, uses) = (scope.path.clone(), self.uses(statement, scope));
+                self.original.statements.push(Statement { path, uses, accesses: vec![], text, spans });
             }
         }
         nodes
+    }
+
+    /// With what the text does not show: a declaration sets its variable, and a callee may read others.
+    fn uses(&self, statement: &source::Statement, scope: &Scope) -> source::Uses {
+        let (mut uses, function) = (statement.uses.clone(), &scope.function);
+        for set in [&mut uses.written, &mut uses.killed] {
+            set.extend(statement.uses.declared.iter().map(|(name, _)| name.clone()));
+        }
+        uses.exposed.extend(
+            vetting::seen_by_callees(function, &statement.uses, statement.start, &self.changing).into_iter().cloned(),
+        );
+        // What a lambda captures, it may carry from one call to the next.
+        if vetting::calls_lambda(function, &statement.uses, statement.start) {
+            let lambdas = uses.calls.iter().filter(|name| function.variable(name, statement.start).is_some());
+            let lambdas: Vec<_> = lambdas.cloned().collect();
+            [&mut uses.exposed, &mut uses.written].into_iter().for_each(|set| set.extend(lambdas.iter().cloned()));
+        }
+        uses
     }
 
     fn level(&mut self, statement: &source::Statement, scope: &Scope) -> Option<Node> {
@@ -145,6 +184,11 @@ impl<'a> Builder<'a> {
         let id = scope.contexts.iter().filter_map(|&context| profile[context].kind.loop_id()).find(is_here)?;
         let mut contexts = scope.contexts.clone();
         contexts.retain(|&context| profile[context].kind.loop_id() == Some(id));
+        // The new code declares its counters, so a callee would not see a global one change.
+        let counter = scope.function.variable(&range.counter, statement.start).filter(|_| range.declared_as.is_none());
+        let is_global = range.declared_as.is_none() && counter.is_none_or(|it| it.storage != Storage::Automatic);
+        (!is_global || statement.uses.calls.iter().all(|name| source::is_pure(name))).then_some(())?;
+        let kind = range.declared_as.clone().or(counter.map(|it| it.spelled.clone())).filter(|it| !it.is_empty());
         let source = self.original.loops.len();
         let path = [&scope.path[..], &[source]].concat();
         let step = range.step.filter(|step| (1..=MAX_FACTOR).contains(&step.unsigned_abs()))?;
@@ -155,7 +199,7 @@ impl<'a> Builder<'a> {
 
         let inner = contexts.iter().flat_map(|&context| self.program.loops_in(context)).collect();
         let scope = Scope { path: path.clone(), contexts: inner, ..scope.clone() };
-        self.original.loops.push(SourceLoop { id, range: range.clone(), contexts, path, step, index, start });
+        self.original.loops.push(SourceLoop { id, range: range.clone(), kind, contexts, path, step, index, start });
         let mut row = vec![0; MAX_DEPTH];
         row[scope.path.len() - 1] = 1;
         let (direction, terms, body) = (row.clone(), vec![Term { row, size: 1 }], self.nodes(&item.body, &scope));
@@ -166,80 +210,21 @@ impl<'a> Builder<'a> {
     fn call(&mut self, statement: &source::Statement, scope: &Scope) -> Option<Vec<Node>> {
         let profile = self.program.profile;
         let [name] = &statement.uses.calls[..] else { return None };
-        let is_open = matches!(statement.kind, Kind::Simple) && self.original.language != Language::Fortran;
+        let is_open = matches!(statement.kind, Kind::Simple) && scope.function.language != Language::Fortran;
         let mut places = scope.contexts.iter().filter_map(|&it| Some(&profile[profile[it].kind.loop_id()?].place));
         let at = places.find(|place| is_open && place.function.rsplit("::").next() == Some(name))?.source.as_ref()?;
         let callee = self.program.files.function_at(at).filter(|_| !self.original.inlined.contains(name))?;
-        let body = inline::inlined(statement, &callee, &self.taken)?;
+        let is_callers = |name: &str| {
+            let local = scope.function.variable(name, statement.start);
+            self.changing.contains(name)
+                || local.is_some_and(|it| matches!(it.storage, Storage::Automatic | Storage::Reference))
+        };
+        let body = inline::inlined(statement, &callee, &self.taken, is_callers)?;
+        body.iter().all(|inner| !vetting::has_conditional_code(&inner.text)).then_some(())?;
         self.original.inlined.push(name.clone());
         self.take_note_of(&body);
         let calls = [scope.span(statement)].into_iter().chain(scope.calls.iter().cloned()).collect();
-        Some(self.nodes(&body, &Scope { file: at.file.as_str().into(), calls, ..scope.clone() }))
-    }
-
-    /// The outer loop whose counter a term is.
-    fn counted_by(&self, term: &source::Term, outer: &[usize]) -> Option<&SourceLoop> {
-        outer.iter().rev().map(|&it| &self.original.loops[it]).find(|item| item.range.counter == term.text)
-    }
-
-    /// [`SourceLoop::index`] and [`SourceLoop::start`], if both bounds are affine.
-    fn index(&self, range: &Range, step: i64, outer: &[usize]) -> Option<(Affine, Sum)> {
-        let is_affine = |(term, factor): &(source::Term, i64)| match self.counted_by(term, outer) {
-            Some(item) => item.step.abs() == 1 && factor.unsigned_abs() <= MAX_FACTOR,
-            None => {
-                term.names.is_disjoint(&self.changing)
-                    && !self.calls_unknown(&term.text)
-                    && factor.unsigned_abs() <= MAX_CONSTANT
-            }
-        };
-        let is_plain =
-            |bound: &&Sum| bound.terms.iter().all(is_affine) && bound.constant.unsigned_abs() <= MAX_CONSTANT;
-        [&range.first, &range.last].iter().all(is_plain).then_some(())?;
-        let mut index = Affine { constant: 0, coefficients: vec![0; outer.len()] };
-        let mut start = Sum::default();
-        if step.abs() == 1 {
-            index.constant = step * range.first.constant;
-            for (term, factor) in &range.first.terms {
-                let Some(item) = self.counted_by(term, outer) else {
-                    start.terms.push((term.clone(), step * factor));
-                    continue;
-                };
-                let factor = step * factor * item.step;
-                index.constant += factor * item.index.constant;
-                index.coefficients.iter_mut().zip(&item.index.coefficients).for_each(|(own, it)| *own += factor * it);
-                start.terms.extend(item.start.terms.iter().map(|(term, theirs)| (term.clone(), factor * theirs)));
-            }
-        } else {
-            range.first.terms.iter().all(|(term, _)| self.counted_by(term, outer).is_none()).then_some(())?;
-            start = range.first.clone();
-        }
-        index.coefficients.push(1);
-        Some((index, start))
-    }
-
-    /// Whether an expression calls a function that may have an effect. A method such as `size` is taken to have none.
-    fn calls_unknown(&self, text: &str) -> bool {
-        let called =
-            name_spans(text).into_iter().filter(|span| text[span.end..].starts_with('(')).map(|span| &text[span]);
-        let is_known = |name: &str| source::is_pure(name) || name == "sizeof" || name == name.to_uppercase();
-        self.original.language != Language::Fortran && !called.into_iter().all(is_known)
-    }
-
-    /// A bound that is read from memory or comes from a call may change. Then the trace must show that it did not.
-    fn is_steady(&self, range: &Range, contexts: &[ContextId], outer: &[usize]) -> bool {
-        let terms = || range.first.terms.iter().chain(&range.last.terms).map(|(term, _)| term);
-        let is_rectangular = terms().all(|term| self.counted_by(term, outer).is_none());
-        let has_one_length = |&context: &ContextId| {
-            let ContextKind::Loop { domain, .. } = &self.program.profile[context].kind else { return false };
-            let own = domain.dimensions() - 1;
-            domain.is_affine()
-                && domain.pieces().iter().all(|piece| {
-                    let slopes = piece.bounds[own].upper.coefficients.iter().rev().take(outer.len());
-                    slopes.copied().all(|slope| slope == 0 || !is_rectangular)
-                })
-                && (domain.pieces().len() == 1 || !is_rectangular || outer.len() < own)
-        };
-        outer.is_empty() || terms().all(|term| is_name(&term.text)) || contexts.iter().all(has_one_length)
+        Some(self.nodes(&body, &Scope { function: callee, file: at.file.as_str().into(), calls, ..scope.clone() }))
     }
 }
 

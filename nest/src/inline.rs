@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use fold_source::{Function, Kind, Statement, Sum, Uses};
+use fold_source::{Function, Kind, Statement, Storage, Sum, Uses, Value, Variable};
 
 use crate::text::{fitted, fresh, name_spans, names, outermost, substituted};
 
@@ -11,8 +11,14 @@ type Renaming = BTreeMap<String, String>;
 
 /// The statements that do what `call` does. The callee's variables are kept apart from the names in `taken`.
 ///
-/// Absent unless that is plainly the same: the callee assigns no parameter, and returns only at its end.
-pub(crate) fn inlined(call: &Statement, callee: &Function, taken: &BTreeSet<String>) -> Option<Vec<Statement>> {
+/// Absent unless that is plainly the same: the callee assigns no parameter, returns only at its end, and uses no global
+/// that a variable of the caller's would hide, and no argument reads memory that the callee might change.
+pub(crate) fn inlined(
+    call: &Statement,
+    callee: &Function,
+    taken: &BTreeSet<String>,
+    is_callers: impl Fn(&str) -> bool,
+) -> Option<Vec<Statement>> {
     let name = callee.name.rsplit("::").next()?;
     let (span, arguments) = arguments(&call.text, name)?;
     let has_effect = |argument: &&str| names(argument).any(|name| call.uses.written.contains(name));
@@ -32,7 +38,10 @@ pub(crate) fn inlined(call: &Statement, callee: &Function, taken: &BTreeSet<Stri
         (local, renamed)
     };
     let mut renaming: Renaming = locals(body).into_iter().map(apart).collect();
-    renaming.extend(callee.parameters.iter().cloned().zip(arguments.into_iter().map(str::to_owned)));
+    for (parameter, argument) in callee.parameters.iter().zip(arguments) {
+        renaming.insert(parameter.clone(), as_passed(callee.variable(parameter, callee.body[0].start)?, argument)?);
+    }
+    own_names.iter().all(|&name| renaming.contains_key(name) || !is_callers(name)).then_some(())?;
     let mut statements: Vec<_> = body.iter().map(|statement| renamed(statement, &renaming)).collect();
     let (before, after) = (&call.text[..span.start], &call.text[span.end..]);
     if let Some((result, ending)) = result.zip(ending.first()) {
@@ -48,6 +57,19 @@ pub(crate) fn inlined(call: &Statement, callee: &Function, taken: &BTreeSet<Stri
         return None;
     }
     Some(statements)
+}
+
+/// An argument as the value of its parameter. It will be evaluated again and again, so it may read only a pointer.
+fn as_passed(parameter: &Variable, argument: &str) -> Option<String> {
+    let kind = parameter.spelled.trim_start_matches("const ");
+    if parameter.value == Value::Pointer || parameter.storage == Storage::Reference {
+        return Some(argument.to_owned());
+    }
+    let reads_memory = argument.contains('[') || argument.contains("->") || argument.starts_with('*');
+    let is_converted = kind != "int" || argument.contains('.');
+    let converted = || format!("({kind}){}", fitted("(T)", argument.to_owned(), " "));
+    (!reads_memory && parameter.value != Value::Record)
+        .then(|| if is_converted { converted() } else { argument.to_owned() })
 }
 
 /// Where the call of `function` is in `text`, with its arguments.

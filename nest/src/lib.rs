@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod attribution;
+mod bounds;
 mod build;
 mod check;
 mod inline;
@@ -19,8 +20,10 @@ mod scalars;
 mod schedule;
 mod steps;
 mod text;
+mod vetting;
 
 pub use legality::Obstacle;
 pub use model::{Level, Mark, Nest, Node, SourceLoop, Statement};
 pub use program::Program;
 pub use steps::{Applied, At, Step, StepKind};
+pub use vetting::calls_lambda;

@@ -44,7 +44,11 @@ fn add_unlisted(profile: &Profile, original: &mut Original, sites: &[Site]) {
     for carrier in 0..original.loops.len() {
         let (item, all) = (&profile[original.loops[carrier].id], original.statements_in(carrier));
         let mut found = Vec::new();
-        if item.code.hides_dependence || item.parallel.verdict == Verdict::Unknown {
+        let mut inner = original.loops.iter().filter(|inner| inner.path.contains(&carrier));
+        if inner.any(|inner| profile[inner.id].code.steps_memory)
+            || item.code.hides_dependence
+            || item.parallel.verdict == Verdict::Unknown
+        {
             let variable = item.parallel.blockers.first().map_or("", |blocker| &blocker.variable);
             found.extend(pairs(&all, &all).map(|pair| original.carried(carrier, pair, variable)));
         }

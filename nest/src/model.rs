@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use fold_polyhedra::Affine;
 use fold_profile::{AccessId, ContextId, LoopId};
-use fold_source::{Language, Position, Range, Sum, Uses};
+use fold_source::{Function, Position, Range, Sum, Uses};
 
 use crate::Applied;
 
@@ -27,7 +27,8 @@ pub struct Nest {
 }
 
 pub(crate) struct Original {
-    pub language: Language,
+    pub function: Rc<Function>,
+    pub start: Position,
     pub loops: Vec<SourceLoop>,
     /// In the order of the text.
     pub statements: Vec<Statement>,
@@ -44,6 +45,8 @@ pub(crate) struct Original {
 pub struct SourceLoop {
     pub id: LoopId,
     pub range: Range,
+    /// The type of its counter, in C and C++.
+    pub(crate) kind: Option<String>,
     /// Those in which it ran. The first belongs to the hottest context of the nest, if it ran there.
     pub contexts: Vec<ContextId>,
     /// This loop and those around it in the nest, outermost first.

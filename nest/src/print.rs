@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use fold_polyhedra::isl::{Code, NoAnswer, generate};
-use fold_source::Sum;
+use fold_source::{Language, Sum};
 
 use crate::model::{Level, Mark, Nest, Temporary};
 use crate::schedule::{Schedule, dimension};
-use crate::text::{fresh, name_spans, names, substituted};
+use crate::text::{fresh, is_name, name_spans, names, substituted};
 
 const INDENT: &str = "  ";
 
@@ -27,8 +27,14 @@ impl Nest {
             code = generate(printer.schedule.text(|_| false))?;
         }
         printer.declarations();
+        let is_single = printer.lines.is_empty() && matches!(code[..], [Code::For { .. }]);
         printer.block(&code, 0);
-        Ok(printer.lines.join("\n"))
+        // It takes the place of one statement.
+        Ok(if is_single {
+            printer.lines.join("\n")
+        } else {
+            format!("{{\n{INDENT}{}\n}}", printer.lines.join(&format!("\n{INDENT}")))
+        })
     }
 }
 
@@ -37,9 +43,16 @@ struct Printer<'n> {
     schedule: Schedule<'n>,
     taken: BTreeSet<String>,
     mirrors: bool,
-    /// isl's name and ours for each loop that is open.
-    iterators: Vec<(String, String)>,
+    /// Of the loops that are open.
+    iterators: Vec<Counter>,
     lines: Vec<String>,
+}
+
+struct Counter {
+    /// isl's name for it.
+    iterator: String,
+    name: String,
+    kind: String,
 }
 
 impl<'n> Printer<'n> {
@@ -100,9 +113,18 @@ impl<'n> Printer<'n> {
         for (temporary, array) in self.expanded() {
             let declared = temporary.statements.iter().flat_map(|&it| &original.statements[it].uses.declared);
             let kind = match declared.into_iter().find(|(name, _)| *name == temporary.name) {
+                Some((_, kind)) if kind.contains("auto") => {
+                    let value = original.statements[temporary.statements[0]].text.split_once('=').map_or("", |it| it.1);
+                    format!("__typeof__({})", value.trim().trim_end_matches(';'))
+                }
                 Some((_, kind)) if kind.contains('*') => kind.trim_end_matches("const").to_owned(),
                 Some((_, kind)) => kind.replace("const ", ""),
-                None => format!("__typeof__({})", temporary.name),
+                None => match original.function.variable(&temporary.name, original.start) {
+                    Some(known) if !known.spelled.is_empty() && !known.spelled.contains("auto") => {
+                        known.spelled.clone()
+                    }
+                    _ => format!("__typeof__({})", temporary.name),
+                },
             };
             let range = &original.loops[temporary.home].range;
             lines.push(format!("{kind} {array}[{}];", difference(&range.last, &range.first, 1)));
@@ -111,12 +133,14 @@ impl<'n> Printer<'n> {
     }
 
     fn block(&mut self, code: &[Code], depth: usize) {
+        let siblings = code.len();
         for code in code {
             match code {
                 Code::For { iterator, first, condition, step, body } => {
                     let level = self.level(iterator, body);
-                    let name = self.name(level);
-                    self.iterators.push((iterator.clone(), name.clone()));
+                    let counter = self.counter(level, iterator, [first, condition], body);
+                    let (name, kind) = (counter.name.clone(), counter.kind.clone());
+                    self.iterators.push(counter);
                     let (first, last) = (self.expression(first), last_value(iterator, condition));
                     let clauses = match last.filter(|_| self.is_mirrored(level)) {
                         Some(last) => format!("{}; {name} >= {first}; {name}--", self.expression(&last)),
@@ -126,8 +150,6 @@ impl<'n> Printer<'n> {
                     if let Some(pragma) = self.pragma(level, body) {
                         self.line(depth, &pragma);
                     }
-                    let declared = self.nest.original.loops[level.source].range.declared_as.as_deref();
-                    let kind = if declared.is_none_or(|kind| kind == "int") { "int" } else { "long" };
                     self.headed(&format!("for ({kind} {name} = {clauses})"), body, depth);
                     self.iterators.pop();
                 }
@@ -138,22 +160,42 @@ impl<'n> Printer<'n> {
                     }
                 }
                 Code::Call { statement, arguments } => {
+                    let needs_scope = siblings > 1 && self.has_own_names(group(statement), arguments);
+                    self.line(depth, if needs_scope { "{" } else { "" });
                     for text in self.statements(group(statement), arguments) {
-                        self.line(depth, &text);
+                        self.line(depth + usize::from(needs_scope), &text);
                     }
+                    self.line(depth, if needs_scope { "}" } else { "" });
                 }
             }
         }
     }
 
+    /// Whether a group declares names, and none of these is for another group.
+    fn has_own_names(&self, group: usize, arguments: &[String]) -> bool {
+        let (original, own) = (&*self.nest.original, &self.schedule.groups[group].statements);
+        let declares = |name: &String| {
+            original.statements[own.clone()].iter().any(|it| it.uses.declared.iter().any(|it| it.0 == *name))
+        };
+        let mut shared = original.temporaries.iter().enumerate().filter(|(index, it)| {
+            !self.nest.expanded.contains(index) && declares(&it.name) && it.statements.iter().any(|it| own.contains(it))
+        });
+        let has_names = original.statements[own.clone()].iter().any(|it| !it.uses.declared.is_empty());
+        (has_names || !self.bindings(group, arguments).is_empty())
+            && shared.all(|(_, it)| it.statements.iter().all(|it| own.contains(it)))
+    }
+
     fn headed(&mut self, head: &str, body: &[Code], depth: usize) {
         let needs_braces = match body {
             [Code::For { .. }] => !head.starts_with("for"),
-            [Code::Call { statement, .. }] => {
-                let statements =
-                    &self.nest.original.statements[self.schedule.groups[group(statement)].statements.clone()];
+            [Code::Call { statement, arguments }] => {
+                let (own, texts) = (
+                    self.schedule.groups[group(statement)].statements.start,
+                    self.statements(group(statement), arguments),
+                );
                 let is_expanded = |name: &String| self.expanded().any(|(temporary, _)| temporary.name == *name);
-                !matches!(statements, [only] if only.uses.declared.iter().all(|it| is_expanded(&it.0)) && !only.text.starts_with("if"))
+                let declares = self.nest.original.statements[own].uses.declared.iter().any(|it| !is_expanded(&it.0));
+                declares || texts.len() > 1 || texts[0].starts_with("if")
             }
             _ => true,
         };
@@ -164,35 +206,76 @@ impl<'n> Printer<'n> {
         }
     }
 
-    fn name(&self, level: &Level) -> String {
-        let counter = &self.nest.original.loops[level.source].range.counter;
+    /// A loop keeps its counter if it still runs through that, and its type can hold the new bounds.
+    fn counter(&self, level: &Level, iterator: &str, [first, condition]: [&String; 2], body: &[Code]) -> Counter {
+        let (original, item) = (&*self.nest.original, &self.nest.original.loops[level.source]);
+        let (own, kind) = (&item.range.counter, item.kind.as_deref().unwrap_or("int").replace("const ", ""));
+        let fits = is_signed(&kind) || (!self.runs_down(level) && is_plain(first) && is_plain(condition));
+        let is_kept = fits && level.size() == 1 && self.is_passed_on(own, iterator, body);
         let wanted = match () {
+            () if is_kept => own.clone(),
             () if level.terms.len() > 1 => "wave".to_owned(),
-            () if level.size() > 1 && counter.len() == 1 => counter.repeat(2),
-            () if level.size() > 1 => format!("{counter}_block"),
-            () if self.runs_down(level) && !self.mirrors => format!("minus_{counter}"),
-            () => counter.clone(),
+            () if level.size() > 1 && own.len() == 1 => own.repeat(2),
+            () if level.size() > 1 => format!("{own}_block"),
+            () => format!("{own}_new"),
         };
-        // A statement's own counters are replaced, so their names are free.
+        // A statement gets its own counters anew, so their names are free.
         let is_used = |name: &str| {
-            level.statements().into_iter().map(|it| &self.nest.original.statements[it]).any(|statement| {
-                names(&statement.text).any(|other| other == name)
-                    && !statement.path.iter().any(|&it| self.nest.original.loops[it].range.counter == name)
+            level.statements().into_iter().map(|it| &original.statements[it]).any(|statement| {
+                let is_counter = statement.path.iter().any(|&it| original.loops[it].range.counter == name);
+                if is_counter { !is_kept } else { names(&statement.text).any(|other| other == name) }
             })
         };
-        fresh(wanted, |name| {
-            is_used(name)
-                || self.iterators.iter().any(|(_, open)| open == name)
-                || self.schedule.parameters.iter().any(|it| names(it).any(|other| other == name))
+        let is_parameter = |name: &str| self.schedule.parameters.iter().any(|it| names(it).any(|other| other == name));
+        let name = fresh(wanted, |name| {
+            is_used(name) || is_parameter(name) || self.iterators.iter().any(|open| open.name == name)
+        });
+        let kind = if is_kept || kind == "int" { kind } else { "long".to_owned() };
+        Counter { iterator: iterator.to_owned(), name, kind }
+    }
+
+    /// Whether every statement in `code` that has a counter of this name gets the iterator for it.
+    fn is_passed_on(&self, name: &str, iterator: &str, code: &[Code]) -> bool {
+        code.iter().all(|code| match code {
+            Code::For { body, .. } => self.is_passed_on(name, iterator, body),
+            Code::If { then, otherwise, .. } => {
+                [then, otherwise].iter().all(|arm| self.is_passed_on(name, iterator, arm))
+            }
+            Code::Call { statement, arguments } => {
+                let mut counters = self.schedule.loops(group(statement)).zip(arguments);
+                counters.all(|(item, argument)| item.range.counter != name || argument == iterator)
+            }
         })
     }
 
+    /// isl's arithmetic is that of the integers, so what may be unsigned is converted before it is computed with.
     fn expression(&self, text: &str) -> String {
+        let original = &*self.nest.original;
+        let value = |source: &str, is_safe: bool| match () {
+            () if is_plain(text) || is_safe || original.function.language == Language::Fortran => source.to_owned(),
+            // A macro may be a sum without parentheses.
+            () if is_name(source) && source == source.to_uppercase() => format!("({source})"),
+            () => format!("(long){source}"),
+        };
         substituted(text, |name| {
-            let parameter =
-                || Some((*self.schedule.parameters.get(name.strip_prefix('p')?.parse::<usize>().ok()?)?).into());
-            self.iterators.iter().rfind(|(theirs, _)| theirs == name).map(|(_, ours)| ours.clone()).or_else(parameter)
+            if let Some(counter) = self.iterators.iter().rfind(|counter| counter.iterator == name) {
+                return Some(value(&counter.name, is_signed(&counter.kind)));
+            }
+            let parameter = *self.schedule.parameters.get(name.strip_prefix('p')?.parse::<usize>().ok()?)?;
+            let is_known =
+                |name| original.function.variable(name, original.start).is_some_and(|it| is_signed(&it.spelled));
+            Some(value(parameter, names(parameter).all(is_known)))
         })
+    }
+
+    /// Declares the counters of a group that no loop around it has.
+    fn bindings(&self, group: usize, arguments: &[String]) -> Vec<String> {
+        let values =
+            self.schedule.loops(group).zip(arguments).map(|(item, argument)| (item, self.expression(argument)));
+        let missing = values.filter(|(item, value)| item.range.counter != *value);
+        missing
+            .map(|(item, value)| format!("{} {} = {value};", item.kind.as_deref().unwrap_or("int"), item.range.counter))
+            .collect()
     }
 
     fn pragma(&self, level: &Level, body: &[Code]) -> Option<String> {
@@ -217,7 +300,6 @@ impl<'n> Printer<'n> {
 
     fn statements(&self, group: usize, arguments: &[String]) -> Vec<String> {
         let original = &*self.nest.original;
-        let counters: Vec<_> = self.schedule.loops(group).map(|item| &item.range.counter).zip(arguments).collect();
         let text = |index: usize| {
             let mut text = original.statements[index].text.clone();
             for (temporary, array) in self.expanded().filter(|(temporary, _)| temporary.statements.contains(&index)) {
@@ -233,12 +315,23 @@ impl<'n> Printer<'n> {
                 );
                 text = substituted(&text, |name| (name == temporary.name).then(|| element.clone()));
             }
-            substituted(&text, |name| {
-                counters.iter().rfind(|(counter, _)| *counter == name).map(|it| self.expression(it.1))
-            })
+            text
         };
-        self.schedule.groups[group].statements.clone().map(text).collect()
+        self.bindings(group, arguments)
+            .into_iter()
+            .chain(self.schedule.groups[group].statements.clone().map(text))
+            .collect()
     }
+}
+
+fn is_signed(kind: &str) -> bool {
+    let words = ["const", "register", "static", "signed", "int", "long", "short", "ptrdiff_t", "int64_t", "int32_t"];
+    !kind.is_empty() && kind.split_whitespace().all(|word| words.contains(&word))
+}
+
+/// Whether an expression is a name, a number that is not negative, or a comparison of two such.
+fn is_plain(expression: &str) -> bool {
+    expression.split(' ').all(|word| matches!(word, "<" | "<=") || word.chars().all(char::is_alphanumeric))
 }
 
 /// The number in `S0`.

@@ -6,6 +6,8 @@ use fold_source::Files;
 pub struct Program<'a> {
     pub profile: &'a Profile,
     pub files: Files,
+    /// The files that have changed since the run. The trace says nothing of their text, so they count as missing.
+    pub edited: Vec<&'a str>,
     children: Vec<Vec<ContextId>>,
     accesses: Vec<Vec<AccessId>>,
     contexts: Vec<Vec<ContextId>>,
@@ -21,7 +23,8 @@ impl<'a> Program<'a> {
         contexts.iter_mut().for_each(|all| all.sort_by_key(|&id| std::cmp::Reverse(profile[id].instructions)));
         let mut accesses = vec![Vec::new(); profile.contexts.len()];
         profile.access_ids().for_each(|id| accesses[profile[id].context.0 as usize].push(id));
-        Program { profile, files: Files::default(), children, accesses, contexts }
+        let edited = profile.edited_sources();
+        Program { profile, files: Files::without(&edited), edited, children, accesses, contexts }
     }
 
     /// The hottest first.

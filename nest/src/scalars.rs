@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::{Dependence, Node, Original, Temporary, pairs};
-use crate::text::name_spans;
+use crate::text::{name_spans, names};
 
 /// Fails if a counter is used outside its loop.
 pub(crate) fn add_dependences(original: &mut Original, tree: &[Node]) -> Option<()> {
@@ -91,7 +91,8 @@ impl Scalar<'_> {
         }
     }
 
-    /// Only a variable that is declared by itself, with `=`, and is no array or reference, can be expanded.
+    /// Only a variable that is declared by itself, with `=`, and is no array or reference, can be expanded. And no macro or
+    /// callee may use it unseen.
     fn is_scalar(&self, users: &[usize]) -> bool {
         let is_plain = |&user: &usize| {
             let statement = &self.original.statements[user];
@@ -100,10 +101,13 @@ impl Scalar<'_> {
                 let own = name_spans(text).into_iter().find(|span| &text[span.clone()] == self.name);
                 own.is_some_and(|own| {
                     let value = text[own.end..].trim_start().strip_prefix('=');
-                    value.is_some_and(|value| !value.contains('{')) && !text[..own.start].contains('&')
+                    let is_deduced = declared[0].1.contains("auto");
+                    value.is_some_and(|value| !value.contains('{') && (!is_deduced || name_spans(value).is_empty()))
+                        && !text[..own.start].contains('&')
                 })
             };
-            declared.iter().all(|(name, _)| name != self.name) || (declared.len() == 1 && is_assigned())
+            names(text).any(|name| name == self.name)
+                && (declared.iter().all(|(name, _)| name != self.name) || (declared.len() == 1 && is_assigned()))
         };
         users.iter().all(is_plain)
     }

@@ -49,7 +49,9 @@ pub(crate) fn substituted(text: &str, replacement: impl Fn(&str) -> Option<Strin
 pub(crate) fn fitted(before: &str, expression: String, after: &str) -> String {
     let (before, after) = (before.trim_end(), after.trim_start());
     let outside = |allowed: fn(char) -> bool| outermost(&expression).all(|(_, character)| allowed(character));
-    let is_primary = outside(|it| is_in_word(it) || "([.".contains(it));
+    // What follows a cast may bind more tightly than the cast.
+    let is_cast = expression.starts_with('(') && !expression.ends_with(')') && after.starts_with(['[', '.']);
+    let is_primary = !is_cast && outside(|it| is_in_word(it) || "([.".contains(it));
     let is_sum = outside(|it| is_in_word(it) || "([. +-*".contains(it));
     let is_whole = before.ends_with(['(', '[', ',', '=']) && after.starts_with([')', ']', ',', ';']);
     let is_added = (before.ends_with(['(', '[', ',']) || (before.ends_with(" +") && !expression.starts_with('-')))

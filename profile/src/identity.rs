@@ -7,10 +7,15 @@ use std::path::Path;
 
 use crate::{ContextKind, Fingerprint, Loop, Place, Profile, SourceLine};
 
+/// Where headers and the sources of standard libraries and packages live. clang reaches them through its own directory.
+const ROOTS: [&str; 5] = ["/usr/include/", "/usr/lib/", "/usr/bin/../", "/rustc/", "/rust/deps/"];
+const FOLDERS: [&str; 4] = ["/include/c++/", "/rustlib/src/", "/.cargo/registry/", "/.cargo/git/"];
+
 impl SourceLine {
-    /// Whether it is outside the headers of the system and the toolchain.
+    /// Whether it is outside the headers and the packages of the system and the toolchain.
     pub fn is_users(&self) -> bool {
-        !["/usr/include/", "/usr/lib/", "/usr/bin/../", "/rustc/"].iter().any(|prefix| self.file.starts_with(prefix))
+        !ROOTS.iter().any(|root| self.file.starts_with(root))
+            && !FOLDERS.iter().any(|folder| self.file.contains(folder))
     }
 }
 
@@ -52,6 +57,12 @@ impl Profile {
         let fingerprint = |path: &str| Some(Fingerprint { path: path.to_owned(), checksum: checksum(path)? });
         self.run.sources = files.into_iter().filter_map(fingerprint).collect();
         self.run.binary = self.run.command.first().filter(|word| word.contains('/')).and_then(|path| checksum(path));
+    }
+
+    /// The source files that are no longer what they were at the end of the run.
+    pub fn edited_sources(&self) -> Vec<&str> {
+        let is_edited = |file: &&Fingerprint| checksum(&file.path).is_some_and(|now| now != file.checksum);
+        self.run.sources.iter().filter(is_edited).map(|file| file.path.as_str()).collect()
     }
 
     /// Checks, as far as the two profiles tell, that a place means the same code in both.

@@ -134,6 +134,7 @@ fn more_cautious(one: MachineCode, other: MachineCode) -> MachineCode {
         vector_bytes: one.vector_bytes.max(other.vector_bytes),
         reuse: one.reuse.max(other.reuse),
         latency: one.latency.max(other.latency),
+        steps_memory: one.steps_memory || other.steps_memory,
         hides_dependence: one.hides_dependence || other.hides_dependence,
     }
 }

@@ -2,19 +2,9 @@
 
 use fold_profile::{ContextId, ContextKind, Place, Profile, SourceLine};
 
-/// Where headers and the sources of standard libraries and packages live.
-const ROOTS: [&str; 4] = ["/usr/include/", "/usr/lib/", "/rustc/", "/rust/deps/"];
-const FOLDERS: [&str; 4] = ["/include/c++/", "/rustlib/src/", "/.cargo/registry/", "/.cargo/git/"];
-
 /// Whether the user can be expected to know and edit the code at `place`.
 pub fn is_users(place: &Place) -> bool {
-    place.source.as_ref().is_some_and(is_users_line)
-}
-
-fn is_users_line(at: &SourceLine) -> bool {
-    // clang reaches the C++ headers through its own directory, as /usr/bin/../lib/gcc/….
-    let file = at.file.replacen("/bin/../", "/", 1);
-    !ROOTS.iter().any(|root| file.starts_with(root)) && !FOLDERS.iter().any(|folder| file.contains(folder))
+    place.source.as_ref().is_some_and(SourceLine::is_users)
 }
 
 /// The innermost line of the user's that leads to `place` in `context`, through calls inlined or not.
@@ -25,5 +15,5 @@ pub fn users_call<'a>(profile: &'a Profile, place: &'a Place, context: Option<Co
         _ => None,
     });
     let frames = |place: &'a Place| place.source.iter().chain(place.inlined_into.iter().map(|(_, call)| call));
-    [place].into_iter().chain(calls).flat_map(frames).find(|at| is_users_line(at))
+    [place].into_iter().chain(calls).flat_map(frames).find(|at| at.is_users())
 }

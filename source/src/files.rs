@@ -33,6 +33,11 @@ struct File {
 }
 
 impl Files {
+    /// Takes these files for missing.
+    pub fn without(paths: &[&str]) -> Files {
+        Files { by_path: RefCell::new(paths.iter().map(|&path| (path.to_owned(), None)).collect()) }
+    }
+
     /// The innermost function around a line. Absent if the file is missing, too large or in another language, or if
     /// the function nests too deeply.
     pub fn function_at(&self, at: &SourceLine) -> Option<Rc<Function>> {

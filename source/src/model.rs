@@ -45,6 +45,8 @@ pub struct Variable {
     pub storage: Storage,
     /// Of the variable, or of its elements if it is an array.
     pub value: Value,
+    /// Its type as written, in C and C++.
+    pub spelled: String,
     /// The length of each dimension in C, and the bounds in Fortran. An empty one is not stated.
     pub dimensions: Vec<String>,
     /// The same for a parameter that is written as an array in C, and so is a pointer without `dimensions`.

@@ -64,6 +64,7 @@ impl Variable {
     pub(crate) fn scalar(name: &str, storage: Storage, value: Value, scope: Extent) -> Variable {
         let (dimensions, pointee_dimensions) = Default::default();
         Variable {
+            spelled: String::new(),
             name: name.to_owned(),
             storage,
             value,

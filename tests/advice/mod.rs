@@ -36,6 +36,16 @@ fn clang_o2() {
 }
 
 #[test]
+fn traps_at_o0() {
+    check(Build::GCC_O0, "traps.c");
+}
+
+#[test]
+fn traps_at_o2() {
+    check(Build::GCC_O2, "traps.c");
+}
+
+#[test]
 fn fortran() {
     check(Build::GCC_O2, "nests.f90");
 }
@@ -69,8 +79,14 @@ fn check(build: Build, name: &str) {
 
     let expected = output(&scratch, &text, name);
     for advice in advice.iter().filter(|_| name.ends_with(".c")) {
-        let Some(code) = advice["code"].as_str() else { continue };
-        let changed = replaced(&text, &[(extent(&report, advice), code.to_owned())]);
+        let (old, pragma) = (extent(&report, advice), &advice["pragma"]);
+        let annotated = || {
+            let lines = text.lines().skip(old.start() - 1).take(old.clone().count());
+            Some(pragma["text"].as_str().into_iter().chain(lines).collect::<Vec<_>>().join("\n"))
+                .filter(|_| pragma["complete"] == true)
+        };
+        let Some(code) = advice["code"].as_str().map(str::to_owned).or_else(annotated) else { continue };
+        let changed = replaced(&text, &[(old, code.clone())]);
         assert_eq!(output(&scratch, &changed, name), expected, "this changes the result:\n{code}");
     }
 }
@@ -90,7 +106,7 @@ fn extent(report: &Value, advice: &Value) -> RangeInclusive<usize> {
 fn replaced(text: &str, changes: &[(RangeInclusive<usize>, String)]) -> String {
     let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
     for (old, code) in changes.iter().rev() {
-        lines.splice(old.start() - 1..*old.end(), [format!("{{\n{code}\n}}")]);
+        lines.splice(old.start() - 1..*old.end(), [code.clone()]);
     }
     PRELUDE.to_owned() + &lines.join("\n")
 }

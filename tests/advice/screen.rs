@@ -36,6 +36,7 @@ fn the_first_screen_fits_and_all_shows_the_rest() {
     let all = stdout(&succeeded(scratch.fold(&["report", "--all"])));
     for part in [
         "expand `total` into an array along the `column` loop",
+        "unsigned total_column[n];",
         "total_column[column] += rows[row][column] * weights[row];",
         "this needs `column_sum` inlined by hand",
         "safelen(16)",
@@ -55,12 +56,13 @@ fn evidence_names_what_never_ran_and_what_depends_on_data() {
 }
 
 #[test]
-fn without_the_source_there_is_no_rewriting_and_no_complete_line() {
+fn an_edited_source_gives_no_rewriting_and_no_complete_line() {
     let scratch = Scratch::new();
     let source = scratch.write("guarded.c", GUARDED);
     scratch.profile(&[], &Build::GCC_O2.compile(&scratch, &source));
-    std::fs::remove_file(source).unwrap();
+    scratch.write("guarded.c", GUARDED.replace("+ x;", "+ grid[y][x - 1];"));
     let report = scratch.report();
+    assert_eq!(report["edited_sources"][0], source.to_str().unwrap());
     let advice = report["advice"].as_array().unwrap();
     assert!(!advice.is_empty() && advice.iter().all(|it| it["code"].is_null() && it["pragma"]["complete"] == false));
 }

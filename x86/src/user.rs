@@ -92,6 +92,7 @@ impl Describer<'_> {
             return judged;
         }
         scope.judge_registers(&self.regions.all[region].source, &mut self.accumulations, &mut judged);
+        judged.steps_memory = self.function.is_optimised() && scope.steps_memory();
         scope.judge_exits(&self.regions.all[region], &mut judged);
         scope.judge_sunk_stores(&self.regions, &self.accumulations, &mut judged);
         // What is steady in an outer loop is so in the inner ones too.
@@ -270,6 +271,7 @@ impl Describer<'_> {
             counter: region.source.text.as_ref().and_then(|text| text.counter.clone()),
             carried,
             reuse: copies().map(|(header, copy)| copy.values * self.rerolled.widths[header]).max().unwrap_or(0),
+            steps_memory: copies().any(|(_, copy)| copy.steps_memory),
             latency: copies().map(|(header, copy)| copy.cycles / self.rerolled.widths[header]).max().unwrap_or(0),
             evident: if self.function.is_optimised() { region.source.evident(self.function) } else { Vec::new() },
         }

@@ -277,7 +277,11 @@ fn section(subject: &Subject, array: &Array, first: &Reference) -> Option<String
         return Some(name.to_owned());
     }
     let declared = &array.variable.filter(|_| is_pointer)?.pointee_dimensions;
-    if !declared.is_empty() && declared.iter().all(|it| !it.is_empty() && is_unchanged(it)) {
+    // The length of a parameter binds no caller.
+    let elements = array.stores.iter().map(|it| array.bytes() / u64::from(it.bytes.max(1))).max();
+    let is_exceeded =
+        declared.iter().map(|it| it.parse::<u64>().ok()).product::<Option<u64>>().is_some_and(|it| Some(it) < elements);
+    if !declared.is_empty() && !is_exceeded && declared.iter().all(|it| !it.is_empty() && is_unchanged(it)) {
         return Some(declared.iter().fold(name.to_owned(), |text, length| format!("{text}[0:{length}]")));
     }
     let index = index?;

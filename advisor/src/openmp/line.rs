@@ -75,6 +75,10 @@ impl Line {
             return self.note(format!("declare `{name}` inside the loop, since `simd` has no `firstprivate`"));
         }
         self.clauses.entry(clause).or_default().insert(item.to_owned());
+        // Every other clause makes its variable private as well, and may not stand beside `private`.
+        if self.clauses.iter().any(|(clause, items)| *clause != Clause::Private && items.contains(item)) {
+            self.clauses.entry(Clause::Private).or_default().remove(item);
+        }
     }
 
     pub fn note(&mut self, note: String) {

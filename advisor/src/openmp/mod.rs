@@ -8,8 +8,9 @@ mod arrays;
 mod line;
 mod scalars;
 
+use fold_nest::calls_lambda;
 use fold_profile::{LoopId, Profile, Verdict};
-use fold_source::{Files, Statement};
+use fold_source::{Files, Statement, is_pure};
 
 pub(crate) use self::line::spelled_operator;
 use self::line::{Clause, Line};
@@ -51,6 +52,7 @@ pub fn pragma(profile: &Profile, files: &Files, id: LoopId, wish: Wish) -> Pragm
     check_verdict(&subject, &mut line);
     scalars::choose(&subject, &mut line);
     arrays::choose(&subject, &mut line);
+    check_hidden_state(&subject, &mut line);
     collapse(&subject, &mut line);
     line.finish()
 }
@@ -101,6 +103,24 @@ fn check_verdict(subject: &Subject, line: &mut Line) {
             line.note("check that the iterations are independent, which this run cannot tell".to_owned());
         }
         None => {}
+    }
+}
+
+/// A counter that an inlined callee steps is in neither the loop's text nor the trace.
+fn check_hidden_state(subject: &Subject, line: &mut Line) {
+    let (profile, statement) = (subject.profile, subject.statement);
+    let contexts = profile
+        .context_ids()
+        .filter(|&it| profile.ancestry(it).any(|outer| profile[outer].kind.loop_id() == Some(subject.id)));
+    let mut loops = contexts.filter_map(|it| profile[it].kind.loop_id());
+    let calls = !statement.uses.calls.iter().all(|name| is_pure(name));
+    if calls && loops.any(|id| profile[id].code.steps_memory) {
+        line.note(
+            "a callee counts in a variable that all iterations share; compute its value from the counter".to_owned(),
+        );
+    }
+    if calls_lambda(subject.function, &statement.uses, statement.start) {
+        line.note("check that the lambda changes nothing that it captures".to_owned());
     }
 }
 

@@ -26,6 +26,15 @@ impl<'a> Findings<'a> {
         Phrases { profile: self.profile, names: self.names, home: &self.profile[id].place }
     }
 
+    pub fn edits(&mut self, review: &Review) {
+        for file in &review.edited {
+            self.page.note(&format!(
+                "{} was edited after the run; run again for complete advice on it",
+                self.names.file(file)
+            ));
+        }
+    }
+
     pub fn table(&mut self, advice: &[Advice]) {
         let row = |(index, advice): (usize, &Advice)| {
             let place = &self.profile[advice.nest[0]].place;
@@ -52,6 +61,7 @@ impl<'a> Findings<'a> {
 
     /// All that concerns one loop.
     pub fn about(&mut self, id: LoopId, review: &Review) {
+        self.edits(review);
         review.races.iter().filter(|race| race.looped == id).for_each(|race| self.race(race));
         for (rank, advice) in review.advice.iter().enumerate() {
             if advice.nest.contains(&id) || advice.steps.iter().any(|step| step.loops.contains(&id)) {
@@ -94,9 +104,15 @@ impl<'a> Findings<'a> {
             if advice.flags.is_empty() { String::new() } else { format!("; build with {}", advice.flags.join(" ")) };
         self.item("do", &(steps.join("; ") + &flags));
         let code = advice.pragma.as_ref().map(|pragma| &pragma.text).or(advice.code.as_ref().filter(|_| with_code));
-        code.into_iter()
-            .flat_map(|code| phrases::code_lines(code))
-            .for_each(|line| self.page.line(&format!("      {line}")));
+        for line in code.into_iter().flat_map(|code| phrases::code_lines(code)) {
+            let indent = format!("      {}", &line[..line.len() - line.trim_start().len()]);
+            match line.trim_start() {
+                whole if whole.starts_with(['#', '!']) || whole.contains(['"', '\'']) => {
+                    self.page.line(&(indent + whole))
+                }
+                code => self.page.wrapped(&indent, &format!("{indent}    "), code),
+            }
+        }
         if let Some(pragma) = &advice.pragma {
             let label = if pragma.is_complete { "note" } else { "incomplete" };
             pragma.notes.iter().for_each(|note| self.item(label, &escaped(note)));

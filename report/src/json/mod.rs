@@ -30,6 +30,7 @@ pub fn json(profile: &Profile, review: &Review, output: &mut dyn Write) -> io::R
         advice: review.advice.iter().map(|advice| Advice::of(profile, advice, &names)).collect(),
         cautions: review.cautions.iter().map(|caution| Caution::of(profile, caution, &names)).collect(),
         races: review.races.iter().map(|race| Race::of(profile, race, &names)).collect(),
+        edited_sources: &review.edited,
         kernels: [],
     };
     // The serialiser writes a few bytes at a time, which is slow through a `dyn`.
@@ -60,6 +61,7 @@ struct Report<'a, L, C, A, D> {
     advice: Vec<Advice<'a>>,
     cautions: Vec<Caution>,
     races: Vec<Race<'a>>,
+    edited_sources: &'a [String],
     kernels: [(); 0],
 }
 

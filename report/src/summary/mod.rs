@@ -114,6 +114,7 @@ impl Summary<'_> {
         let Review { advice, cautions, races, .. } = review;
         let mut findings =
             Findings { profile: self.profile, names: self.names, sources: self.sources, page: &mut self.page };
+        findings.edits(review);
         races.iter().take(layout.warnings).for_each(|race| findings.race(race));
         if !advice.is_empty() {
             findings.table(&advice[..advice.len().min(layout.rows)]);

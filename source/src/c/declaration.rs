@@ -157,7 +157,12 @@ impl Lowering<'_> {
             let outermost = specifiers.split_once('<').and_then(|(name, _)| words(name).last());
             let is_sequence =
                 !declarator.is_pointer && matches!(outermost, Some("vector" | "array" | "deque" | "valarray"));
-            let variable = Variable { is_constant, is_sequence, ..declarator.variable(storage, value, scope) };
+            let variable = Variable {
+                is_constant,
+                is_sequence,
+                spelled: spelled_type.trim().to_owned(),
+                ..declarator.variable(storage, value, scope)
+            };
             for name in bindings.unwrap_or_else(|| vec![variable.name.clone()]) {
                 if initial.is_some() {
                     flow.write(&name);

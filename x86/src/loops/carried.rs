@@ -39,6 +39,7 @@ pub(crate) struct Judged {
     pub values: u32,
     /// The longest of their latencies.
     pub cycles: u32,
+    pub steps_memory: bool,
 }
 
 impl Scope<'_> {

@@ -22,6 +22,7 @@ pub(crate) mod source;
 pub(crate) mod statements;
 pub(crate) mod summary;
 mod sunk;
+mod tickets;
 mod web;
 
 pub(crate) use scope::Scope;
