@@ -71,6 +71,8 @@ pub enum Remark {
     Gather(AccessId),
     /// The source has the directive, and the build ignored it.
     IgnoredDirective,
+    /// The directive on this line is for a loop that the new code does not have.
+    ObsoleteDirective(u32),
     Unoptimised,
 }
 

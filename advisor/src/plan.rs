@@ -81,6 +81,8 @@ impl Plan {
             }
             Change::Rewrite(nest) => {
                 self.remarks.extend(nest.inlined().iter().cloned().map(Remark::Inline));
+                self.remarks
+                    .extend(nest.loops().iter().filter_map(|item| item.directive).map(Remark::ObsoleteDirective));
                 self.remarks.extend(nest.lost_values().iter().cloned().map(Remark::LosesValue));
                 self.remarks.extend(nest.reassociates().then_some(Remark::Reassociates));
                 (None, nest.code().ok())

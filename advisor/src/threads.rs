@@ -28,7 +28,7 @@ const TILES: [u32; 4] = [64, 128, 32, 256];
 const NOTABLE_ONE_IN: u64 = 20;
 const ALLOCATORS: [&str; 6] =
     ["alloc", "free", "operator new", "operator new[]", "operator delete", "operator delete[]"];
-const RUNTIME_MARKS: [&str; 4] = ["GOMP_", "._omp_fn", "__kmp", "omp_outlined"];
+const RUNTIME_MARKS: [&str; 6] = ["GOMP_", "libgomp", "._omp_fn", "__kmp", "libomp", "omp_outlined"];
 
 /// `single` are the plans for one core.
 pub(crate) fn plans(survey: &Survey, single: &[Plan], cautions: &mut Vec<Caution>) -> Vec<Plan> {

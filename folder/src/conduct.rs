@@ -43,6 +43,13 @@ impl Judge<'_> {
         let is_outside_memory = evidence.blockers.iter().any(|witness| {
             matches!(witness.object, Name::Channel(_)) || witness.class == Some(BlockerClass::EarlyExit)
         });
+        let is_further_counter = |&site: &u32| {
+            let site = &self.replay.contexts.sites[site as usize];
+            site.object.filter(|(object, _)| !matches!(object, Name::Frame(_))).is_some_and(|(object, _)| {
+                let name = self.name(object, site);
+                own.counter.as_ref() != Some(&name) && !name.starts_with("__")
+            })
+        };
         let hides_dependence = is_outside_memory
             || evidence.left_by.is_some()
             || findings.iter().copied().any(is_blocker)
@@ -53,7 +60,7 @@ impl Judge<'_> {
             vector_bytes,
             reuse: own.reuse,
             latency: own.latency,
-            steps_memory: own.steps_memory,
+            steps_memory: own.steps_memory || evidence.counters.iter().any(is_further_counter),
             hides_dependence,
         }
     }

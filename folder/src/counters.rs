@@ -84,6 +84,8 @@ impl Replay {
             if let Some(counter) = counter.filter(|counter| !is_foreign && (!is_step || counter.site == id)) {
                 counter.has_excused = true;
                 excused |= 1 << level;
+                let site = counter.site;
+                self.evidence[self.thread.watches[level].id.0 as usize].counters.insert(site);
             }
         }
         excused

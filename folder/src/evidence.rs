@@ -62,6 +62,8 @@ pub(crate) struct Evidence {
     /// Objects, each with a site that overwrites it.
     pub private: Vec<(Name, u32)>,
     pub doubts: BTreeSet<Doubt>,
+    /// The sites that step its induction variables in memory.
+    pub counters: BTreeSet<u32>,
     /// How many executions had two iterations or more, and how many overwrote something.
     pub long_executions: u64,
     pub overwriting_executions: u64,

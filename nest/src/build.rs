@@ -54,7 +54,7 @@ impl Nest {
         for sibling in parents.flat_map(|parent| program.loops_in(parent)) {
             contexts.extend((!contexts.contains(&sibling)).then_some(sibling));
         }
-        roots.iter().all(|root| !vetting::has_conditional_code(&root.text)).then_some(())?;
+        (!vetting::has_optional_code(&function, roots)).then_some(())?;
         let scope = Scope {
             function: function.clone(),
             file: at.file.as_str().into(),
@@ -199,7 +199,17 @@ impl<'a> Builder<'a> {
 
         let inner = contexts.iter().flat_map(|&context| self.program.loops_in(context)).collect();
         let scope = Scope { path: path.clone(), contexts: inner, ..scope.clone() };
-        self.original.loops.push(SourceLoop { id, range: range.clone(), kind, contexts, path, step, index, start });
+        self.original.loops.push(SourceLoop {
+            id,
+            range: range.clone(),
+            directive: item.directive.as_ref().map(|it| it.line),
+            kind,
+            contexts,
+            path,
+            step,
+            index,
+            start,
+        });
         let mut row = vec![0; MAX_DEPTH];
         row[scope.path.len() - 1] = 1;
         let (direction, terms, body) = (row.clone(), vec![Term { row, size: 1 }], self.nodes(&item.body, &scope));
@@ -220,7 +230,7 @@ impl<'a> Builder<'a> {
                 || local.is_some_and(|it| matches!(it.storage, Storage::Automatic | Storage::Reference))
         };
         let body = inline::inlined(statement, &callee, &self.taken, is_callers)?;
-        body.iter().all(|inner| !vetting::has_conditional_code(&inner.text)).then_some(())?;
+        (!vetting::has_optional_code(&callee, &callee.body)).then_some(())?;
         self.original.inlined.push(name.clone());
         self.take_note_of(&body);
         let calls = [scope.span(statement)].into_iter().chain(scope.calls.iter().cloned()).collect();

@@ -45,6 +45,8 @@ pub(crate) struct Original {
 pub struct SourceLoop {
     pub id: LoopId,
     pub range: Range,
+    /// The line of its OpenMP directive.
+    pub directive: Option<u32>,
     /// The type of its counter, in C and C++.
     pub(crate) kind: Option<String>,
     /// Those in which it ran. The first belongs to the hottest context of the nest, if it ran there.

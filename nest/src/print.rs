@@ -127,7 +127,11 @@ impl<'n> Printer<'n> {
                 },
             };
             let range = &original.loops[temporary.home].range;
-            lines.push(format!("{kind} {array}[{}];", difference(&range.last, &range.first, 1)));
+            lines.push(format!(
+                "{} {array}[{}];",
+                kind.replace("register ", "").replace("static ", ""),
+                difference(&range.last, &range.first, 1)
+            ));
         }
         lines.iter().for_each(|line| self.line(0, line));
     }

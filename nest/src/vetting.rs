@@ -7,18 +7,14 @@ use fold_source::{Function, Language, Position, Statement, Storage, Uses, Value,
 use crate::model::Original;
 use crate::text::{names, outermost};
 
-/// Whether the preprocessor chooses between statements in `text`. A choice between directives does no harm.
-pub(crate) fn has_conditional_code(text: &str) -> bool {
-    let mut depth = 0_u32;
-    text.lines().map(str::trim).filter(|line| !line.is_empty()).any(|line| {
-        match line.strip_prefix('#').map(str::trim) {
-            Some(directive) => {
-                depth = (depth + u32::from(directive.starts_with("if")))
-                    .saturating_sub(directive.starts_with("endif").into());
-                directive.starts_with("define") || directive.starts_with("undef")
-            }
-            None => depth > 0,
-        }
+/// Whether the preprocessor chooses between parts of some statements.
+pub(crate) fn has_optional_code(function: &Function, statements: &[Statement]) -> bool {
+    let extent = statements.first().zip(statements.last()).map(|(first, last)| first.start..=last.end);
+    extent.is_some_and(|extent| {
+        function
+            .optional
+            .iter()
+            .any(|code| extent.contains(code.start()) || extent.contains(code.end()) && code.end() < extent.end())
     })
 }
 
@@ -100,15 +96,4 @@ pub(crate) fn seen_by_callees<'c>(
 /// Whether it calls a lambda of this function, which may change any variable.
 pub fn calls_lambda(function: &Function, uses: &Uses, at: Position) -> bool {
     !function.lambdas.is_empty() && uses.calls.iter().any(|name| function.variable(name, at).is_some())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::has_conditional_code;
-
-    #[test]
-    fn only_a_choice_between_statements_counts() {
-        assert!(has_conditional_code("for (;;) {\n#ifdef DEBUG\n  check();\n#endif\n}"));
-        assert!(!has_conditional_code("for (;;) {\n# if OPEN\n  #pragma omp simd\n\n#endif\n  for (;;) x();\n}"));
-    }
 }

@@ -135,7 +135,7 @@ pub struct MachineCode {
     pub reuse: u32,
     /// The cycles that an iteration waits for a recurrence in registers.
     pub latency: u32,
-    /// It keeps a counter from memory in a register, whose value follows the order of the iterations.
+    /// It steps a further counter that belongs in memory, whose value follows the order of the iterations.
     pub steps_memory: bool,
     /// It carries a dependence that no pair of accesses shows: in a register, in the kernel, or by an early exit.
     pub hides_dependence: bool,

@@ -29,6 +29,8 @@ pub struct Function {
     pub lambdas: Vec<Extent>,
     /// Of the whole body, with its own variables.
     pub uses: Uses,
+    /// The code that `#if` may or may not have left in.
+    pub optional: Vec<Extent>,
     pub has_goto: bool,
     /// Its file is Fortran whose lines end at column 72.
     pub is_fixed_form: bool,

@@ -67,6 +67,16 @@ KERNEL void draws_tickets(int n) {
     for (int y = 0; y < n; y++) grid[y][x] ^= ticket();
 }
 
+struct list {
+  unsigned *items;
+  int length;
+};
+
+KERNEL void appends(int n, struct list *list) {
+  for (int x = 0; x < n; x++)  // never: interchange
+    for (int y = 0; y < n; y++) list->items[list->length++] = grid[y][x] % 1021;
+}
+
 static unsigned here(void) { return row * 3 + column; }
 
 KERNEL void global_counters(int n) {
@@ -96,7 +106,9 @@ int main(void) {
   draws_tickets(n);
   global_counters(n);
   chooses(n);
+  static unsigned items[SIDE * SIDE];
+  appends(n, &(struct list){items, 0});
   unsigned hash = 0;
-  for (int at = 0; at < n * n; at++) hash = hash * 31 + grid[at / n][at % n] + sums[at % n];
+  for (int at = 0; at < n * n; at++) hash = hash * 31 + grid[at / n][at % n] + sums[at % n] + items[at];
   printf("%08x\n", hash);
 }

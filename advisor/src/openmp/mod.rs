@@ -106,7 +106,7 @@ fn check_verdict(subject: &Subject, line: &mut Line) {
     }
 }
 
-/// A counter that an inlined callee steps is in neither the loop's text nor the trace.
+/// A counter such as `list->length++`, or one that a callee steps, blocks no verdict, and no clause can name it.
 fn check_hidden_state(subject: &Subject, line: &mut Line) {
     let (profile, statement) = (subject.profile, subject.statement);
     let contexts = profile
@@ -114,10 +114,11 @@ fn check_hidden_state(subject: &Subject, line: &mut Line) {
         .filter(|&it| profile.ancestry(it).any(|outer| profile[outer].kind.loop_id() == Some(subject.id)));
     let mut loops = contexts.filter_map(|it| profile[it].kind.loop_id());
     let calls = !statement.uses.calls.iter().all(|name| is_pure(name));
-    if calls && loops.any(|id| profile[id].code.steps_memory) {
-        line.note(
-            "a callee counts in a variable that all iterations share; compute its value from the counter".to_owned(),
-        );
+    let steps_element =
+        statement.uses.references.iter().any(|it| it.is_read && it.is_written && it.accumulates.is_none());
+    let is_covered = !calls && !steps_element && line.has(|it| matches!(it, Clause::Linear(_) | Clause::Reduction(_)));
+    if !is_covered && loops.any(|id| profile[id].code.steps_memory) {
+        line.note("the iterations step a counter that they share; compute its value from the loop's own".to_owned());
     }
     if calls_lambda(subject.function, &statement.uses, statement.start) {
         line.note("check that the lambda changes nothing that it captures".to_owned());

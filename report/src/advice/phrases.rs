@@ -174,6 +174,9 @@ impl Phrases<'_> {
             Remark::LosesValue(name) => {
                 format!("{} may be read afterwards; the new code does not keep its last value", variable(name))
             }
+            Remark::ObsoleteDirective(line) => {
+                format!("remove the directive at line {line}, which does not hold for the new loops")
+            }
             Remark::Inline(function) => format!("this needs {} inlined by hand", variable(function)),
             Remark::Restrict(pointers) => {
                 let pointers = listed(&pointers.iter().map(|name| variable(name)).collect::<Vec<_>>());

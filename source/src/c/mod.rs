@@ -106,7 +106,12 @@ impl Reader for File {
         directive::mark_threadprivate(&mut variables, &constructs);
         let Lowering { lambdas, has_goto, .. } = lowering;
         let (name, language, uses) = (name.clone(), self.language, flow.uses());
+        let has_code = |branch: &&Span| self.text.bytes[(*branch).clone()].iter().any(|it| !it.is_ascii_whitespace());
+        let branches = self.directives.uncertain.iter().filter(|branch| span.contains(&branch.start)).filter(has_code);
+        let dropped = self.directives.dropped.iter().filter(|at| span.contains(at)).map(|&at| at..at + 1);
+        let optional = branches.cloned().chain(dropped).map(|branch| self.text.extent(&branch)).collect();
         Some(Function {
+            optional,
             name,
             language,
             body,

@@ -158,6 +158,7 @@ impl Reader for File {
         let (name, has_goto) = (unit.name.clone(), lowering.has_goto);
         Some(Function {
             parameters: Vec::new(),
+            optional: Vec::new(),
             name,
             language,
             body,
