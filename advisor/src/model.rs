@@ -89,7 +89,7 @@ pub enum Objection {
     MemoryBound,
     /// It could be vectorised, but too few of its accesses are contiguous, or it is too short.
     PoorVectors,
-    /// Its diagonals are parallel, but too short for threads.
+    /// Its diagonals are parallel, but have too little work for threads.
     ShortDiagonals,
     /// The strides ask for an interchange, which this dependence forbids.
     Forbidden { variable: String, distances: Vec<(Option<i64>, Option<i64>)> },

@@ -23,7 +23,11 @@ const EFFICIENCY: f64 = 0.95;
 /// A loop with fewer iterations for each thread is collapsed with the next, if it can be.
 const ENOUGH_EACH: f64 = 4.0;
 const CHUNK_INSTRUCTIONS: f64 = 50_000.0;
-const TILES: [u32; 4] = [64, 128, 32, 256];
+/// What an iteration loses in the function that a compiler makes of a parallel region, which reloads shared variables.
+const CELL_CYCLES: f64 = 3.0;
+/// What each row of a tile loses until the prefetcher has found it.
+const ROW_CYCLES: f64 = 200.0;
+const TILES: [u32; 5] = [64, 128, 32, 256, 512];
 /// A loop that is not worth threads gets a word if it has one part in this many of the instructions.
 const NOTABLE_ONE_IN: u64 = 20;
 const ALLOCATORS: [&str; 6] =
@@ -216,10 +220,12 @@ fn in_tiles(survey: &Survey, hot: &Hot) -> Option<Plan> {
     let (before, inner) = (survey.cost_of(subject, &subject.nest), band.levels(statement)[1].source);
     let [rows, columns] = [0, inner].map(|source| subject.parts.trips[source]);
     let (executions, threads) = (survey.profile[hot.id].executions as f64, team(survey));
+    let cells = executions * rows * columns;
     let option = |size: u32| -> Option<(Nest, Cost, Reason)> {
         let tiled = forced(&band, &Step::Tile(top, vec![size; 2])).ok()?;
-        let (cost, [rows, columns]) =
+        let (mut cost, [rows, columns]) =
             (survey.cost_of(subject, &tiled), [rows, columns].map(|it| (it / f64::from(size)).ceil()));
+        cost.compute += cells * (CELL_CYCLES + ROW_CYCLES / f64::from(size));
         if let Ok(strips) =
             tiled.apply(&Step::Interchange(top, vec![1, 0])).and_then(|it| it.apply(&Step::Parallelize(top)))
         {

@@ -176,6 +176,7 @@ impl<'a> Builder<'a> {
         let is_left =
             item.body.iter().any(|inner| inner.uses.jumps && names(&inner.text).any(|it| EXITS.contains(&it)));
         let range = item.range.as_ref().filter(|_| !is_left && scope.path.len() < MAX_DEPTH)?;
+        (!vetting::destroys_early(&scope.function, &item.body)).then_some(())?;
         let is_here = |id: &LoopId| {
             profile[*id].place.source.as_ref().is_some_and(|at| {
                 *at.file == *scope.file && at.line == item.keyword.0 && [0, item.keyword.1].contains(&at.column)

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fold_polyhedra::{Affine, Distances, Indexed, Touch, distances};
 use fold_profile::{Access, AccessKind, ContextId, Profile, Verdict};
+use fold_source::{Reference, is_pure};
 
 use crate::Program;
 use crate::attribution::{Site, lines};
@@ -81,7 +82,11 @@ fn add_vanished(profile: &Profile, original: &mut Original, sites: &[Site]) {
             .iter()
             .filter(|site| profile[site.id].kind != AccessKind::Load && site.statements.contains(&(index, true)));
         let seen = stores.map(|site| site.path.len()).max().unwrap_or(0);
-        for written in statement.uses.references.iter().filter(|reference| reference.is_written) {
+        // The text takes an argument for written whenever the callee might write it.
+        let has_callee = !statement.uses.calls.iter().all(|name| is_pure(name));
+        let is_assigned =
+            |it: &&Reference| it.is_written && (!has_callee || !it.is_read || it.start == statement.spans[0].start);
+        for written in statement.uses.references.iter().filter(is_assigned) {
             for &carrier in statement.path.iter().skip(seen) {
                 let mut users = original.statements_in(carrier);
                 let uses = |user: usize| {

@@ -261,6 +261,9 @@ impl<'n> Printer<'n> {
             () if is_name(source) && source == source.to_uppercase() => format!("({source})"),
             () => format!("(long){source}"),
         };
+        let is_cpp = original.function.language == Language::Cpp;
+        let text =
+            if is_cpp { &text.replace("min(", "std::min<long>(").replace("max(", "std::max<long>(") } else { text };
         substituted(text, |name| {
             if let Some(counter) = self.iterators.iter().rfind(|counter| counter.iterator == name) {
                 return Some(value(&counter.name, is_signed(&counter.kind)));

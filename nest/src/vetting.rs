@@ -18,6 +18,15 @@ pub(crate) fn has_optional_code(function: &Function, statements: &[Statement]) -
     })
 }
 
+/// Whether one of `body` declares an object that an inner block destroys. The model has no such blocks.
+pub(crate) fn destroys_early(function: &Function, body: &[Statement]) -> bool {
+    let declared =
+        body.iter().flat_map(|it| it.uses.declared.iter().filter_map(|(name, _)| function.variable(name, it.end)));
+    let mut objects =
+        declared.filter(|it| function.language == Language::Cpp && matches!(it.value, Value::Record | Value::Unknown));
+    objects.any(|object| body.last().is_some_and(|last| *object.scope.end() < last.end))
+}
+
 /// Whether one name stands for two variables where the blocks that kept them apart are gone. The nest uses those in
 /// `outside` from around it.
 pub(crate) fn confuses_names(original: &Original, outside: &BTreeSet<&String>) -> bool {

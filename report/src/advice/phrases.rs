@@ -227,7 +227,7 @@ impl Phrases<'_> {
             }
             Objection::ShortDiagonals => (
                 StepKind::Parallelize,
-                "skewing gives a legal wavefront here, but its diagonals are too short for threads".into(),
+                "skewing gives a legal wavefront here, but a diagonal has too little work for threads".into(),
             ),
             Objection::MemoryBound => (StepKind::Vectorize, "vectors would not pay: it waits for memory".into()),
             Objection::PoorVectors => {
