@@ -49,8 +49,12 @@ pub fn review(profile: &Profile) -> Review {
     let is_answered = |caution: &Caution| {
         let is_about_threads = matches!(caution.objection, Objection::TooLittleWork { .. });
         advice.iter().any(|it| {
-            it.steps.iter().any(|step| step.kind == StepKind::Parallelize) == is_about_threads
-                && it.nest.iter().any(|&root| survey.overlap(root, caution.looped))
+            let has = |kind| it.steps.iter().any(|step| step.kind == kind);
+            let fits = match caution.objection {
+                Objection::ShortDiagonals => has(StepKind::Skew),
+                _ => has(StepKind::Parallelize) == is_about_threads,
+            };
+            fits && it.nest.iter().any(|&root| survey.overlap(root, caution.looped))
         })
     };
     cautions.retain(|caution| !is_answered(caution));

@@ -52,7 +52,9 @@ pub(crate) fn burden(steps: &[Applied]) -> f64 {
 impl Plan {
     pub fn pays(&self) -> bool {
         // What threads cost to start is less sure than the rest.
-        self.before.cycles() >= LEAST_GAIN * (self.after.cycles() + self.after.fixed / 2.0)
+        let is_worth = self.before.cycles() >= LEAST_GAIN * (self.after.cycles() + self.after.fixed / 2.0);
+        let is_sure = |slowness| self.before.cycles_with(slowness) > self.after.cycles_with(slowness);
+        is_worth && is_sure(MEMORY_DOUBT) && is_sure(MEMORY_DOUBT.recip())
     }
 
     fn steps(&self) -> &[Applied] {
@@ -76,6 +78,7 @@ impl Plan {
     pub fn advice(mut self, survey: &Survey) -> Advice {
         let (profile, steps) = (survey.profile, self.steps().to_vec());
         let (pragma, code) = match self.change {
+            Change::Annotate(..) if self.remarks.contains(&Remark::IgnoredDirective) => (None, None),
             Change::Annotate(_, wish) => {
                 (Some(openmp::pragma(profile, &survey.program.files, self.roots[0], wish)), None)
             }

@@ -4,6 +4,7 @@ pub mod phrases;
 
 use fold_advisor::{Advice, Caution, Race, Review};
 use fold_profile::{LoopId, Profile};
+use textwrap::core::display_width;
 
 use self::phrases::Phrases;
 use crate::excerpt::{Mark, Quoter, ends};
@@ -12,7 +13,9 @@ use crate::page::{ADVICE, Align, BOLD, DIM, ERROR, Page, clipped, escaped, style
 use crate::sources::Sources;
 use crate::words;
 
-const LONGEST_PLACE: usize = 32;
+/// The width of each column's title.
+const LEAST_COLUMN: [usize; 6] = [0, 4, 5, 10, 4, 7];
+const LEAST_FUNCTION: usize = 6;
 
 pub struct Findings<'a> {
     pub profile: &'a Profile,
@@ -37,24 +40,31 @@ impl<'a> Findings<'a> {
 
     pub fn table(&mut self, advice: &[Advice]) {
         let row = |(index, advice): (usize, &Advice)| {
-            let place = &self.profile[advice.nest[0]].place;
             let work = advice.nest.iter().map(|&id| self.profile[id].instructions).fold(0, u64::saturating_add);
-            let (line, function) =
-                (self.names.place(place), place.source.as_ref().map(|_| names::function(&place.function)));
-            let function = function.map(|name| clipped(&name, LONGEST_PLACE.saturating_sub(line.len()).max(8)));
             vec![
                 (index + 1).to_string(),
                 words::share(work, self.profile.run.instructions),
-                format!("{} {}", styled(BOLD, line), styled(DIM, function.unwrap_or_default())),
+                styled(BOLD, self.names.place(&self.profile[advice.nest[0]].place)),
                 styled(ADVICE, phrases::title(advice)),
                 phrases::gain(advice.nest_gain),
                 phrases::gain(advice.program_gain),
             ]
         };
+        let mut rows: Vec<_> = advice.iter().enumerate().map(row).collect();
+        // The name of the function gets the room that is left.
+        let widest = |column: usize| {
+            rows.iter().map(|row| display_width(&row[column]).max(LEAST_COLUMN[column]) + 2).max().unwrap_or(0)
+        };
+        let room = self.page.spare(&[" "]).saturating_sub((0..LEAST_COLUMN.len()).map(widest).sum());
+        for (row, advice) in rows.iter_mut().zip(advice).filter(|_| room >= LEAST_FUNCTION) {
+            let place = &self.profile[advice.nest[0]].place;
+            let function = place.source.as_ref().map(|_| clipped(&names::function(&place.function), room));
+            row[2] += &function.map_or(String::new(), |name| format!(" {}", styled(DIM, name)));
+        }
         let (left, right) = (Align::Left, Align::Right);
         let columns =
             [("", right), ("work", right), ("place", left), ("what to do", left), ("nest", right), ("program", right)];
-        let rows = advice.iter().enumerate().map(row).collect();
+
         self.page.gap();
         self.page.table(&columns, rows);
     }

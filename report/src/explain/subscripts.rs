@@ -21,8 +21,12 @@ fn expression(profile: &Profile, access: &Access, links: usize) -> Option<String
     let name = Some(&access.name).filter(is_word).map(|name| escaped(name));
     let supplier = access.through.map(|id| &profile[id]);
     let counters = names::dimensions(profile, access.context).into_iter().enumerate();
+    // A row's subscript may come from a loop outside the one that chooses the row.
+    let is_beyond = |supplier: &Folded, k| {
+        k >= depth(supplier) || (access.is_through_pointer && supplier.is_affine() && !moves(supplier, k))
+    };
     let own =
-        counters.skip(supplier.map_or(0, |it| depth(&it.addresses))).filter(|(k, _)| moves(&access.addresses, *k));
+        counters.filter(|&(k, _)| moves(&access.addresses, k) && supplier.is_none_or(|it| is_beyond(&it.addresses, k)));
     let own: Vec<_> = own.map(|(_, counter)| counter).collect();
     let subscripts: String = own.iter().map(|counter| format!("[{counter}]")).collect();
     // Inside another's brackets, `col[k]` says enough without the row's start.

@@ -66,7 +66,7 @@ pub fn text(profile: &Profile, review: &Review, view: &View) -> String {
         let (unshown, without_code) = summary.advice(review, layout);
         rows.iter().for_each(|row| summary.row(row));
         summary.notes(rows, outside.as_deref());
-        summary.next_steps(rows, unshown, without_code);
+        summary.next_steps(rows, unshown, without_code, review.advice.first().map(|best| best.nest[0]));
         summary.page.finish()
     };
     if view.all {
@@ -214,7 +214,7 @@ impl Summary<'_> {
         }
     }
 
-    fn next_steps(&mut self, rows: &[Row], findings: usize, without_code: Option<LoopId>) {
+    fn next_steps(&mut self, rows: &[Row], findings: usize, without_code: Option<LoopId>, best: Option<LoopId>) {
         let Self { profile, view, names, page, .. } = self;
         let path = view.profile_path.as_ref().map(|path| words::quoted(&path.to_string_lossy()));
         let left_out = [(findings, "more finding"), (profile.loops.len() - self.shown.len(), "more loop")];
@@ -228,7 +228,7 @@ impl Summary<'_> {
             page.line(&format!("{}: {}", words::listed(&left_out), styled(BOLD, command)));
         }
         let interest = |row: &&Row| (is_users(&profile[row.node.id].place), !row.has_children, row.node.instructions);
-        if let Some(id) = without_code.or(rows.iter().max_by_key(interest).map(|row| row.node.id)) {
+        if let Some(id) = without_code.or(best).or(rows.iter().max_by_key(interest).map(|row| row.node.id)) {
             let title = if without_code.is_some() { "The new code" } else { "One loop in depth" };
             let option = path.map_or(String::new(), |path| format!(" --profile {path}"));
             let command = format!("fold explain {}{option}", words::quoted(&names.place(&profile[id].place)));

@@ -99,8 +99,10 @@ impl<'a> Names<'a> {
                 _ => Vec::new(),
             };
             // An index that is loaded leads to its own array, so rows of a matrix are looked for last.
-            let (loads, others): (Vec<_>, Vec<_>) =
+            let (loads, mut others): (Vec<_>, Vec<_>) =
                 behind.into_iter().filter(|id| !queue.contains(id)).partition(|&id| ssa[id].op == Op::Load);
+            // What is added to a row may be the distance that a pointer has moved through another array.
+            others.retain(|&other| loads.is_empty() || ssa.linear(other).terms.values().all(|&factor| factor > 0));
             let place = (next + 1..queue.len()).find(|&index| ssa[queue[index]].op == Op::Load).unwrap_or(queue.len());
             queue.splice(place..place, others);
             queue.extend(loads);
