@@ -8,6 +8,7 @@ use std::process::{Child, ExitStatus};
 use anstream::adapter::strip_str;
 use nix::pty::{Winsize, openpty};
 use nix::sys::signal::Signal;
+use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
 use serde_json::json;
 
 use super::{assert_contains, with_profile, with_program};
@@ -27,6 +28,10 @@ impl Terminal {
     fn start(scratch: &Scratch, arguments: &[&str]) -> Self {
         let size = Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
         let ends = openpty(&size, None).unwrap();
+        // A terminal drops its pending output after it has sent SIGINT, which on a busy machine can hit the summary.
+        let mut modes = tcgetattr(&ends.slave).unwrap();
+        modes.local_flags |= LocalFlags::NOFLSH;
+        tcsetattr(&ends.slave, SetArg::TCSANOW, &modes).unwrap();
         let end = || ends.slave.try_clone().unwrap();
         // Unlike the ends themselves, their copies stay out of the programs that other tests start.
         let device = File::from(ends.master.try_clone().unwrap());

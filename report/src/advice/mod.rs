@@ -124,7 +124,7 @@ impl<'a> Findings<'a> {
             }
         }
         if let Some(pragma) = &advice.pragma {
-            let label = if pragma.is_complete { "note" } else { "incomplete" };
+            let label = if pragma.is_complete { "note" } else { "not enough" };
             pragma.notes.iter().for_each(|note| self.item(label, &escaped(note)));
         }
         advice.remarks.iter().for_each(|remark| self.item("note", &phrases.remark(remark)));

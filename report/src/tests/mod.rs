@@ -75,7 +75,8 @@ impl Sample {
 
     fn enter_last_loop(&mut self, parent: ContextId, percent: u64) -> ContextId {
         let id = LoopId(self.0.loops.len() as u32 - 1);
-        let domain = "exact 1 -> 0 { [0, 9] }".parse().unwrap();
+        let depth = self.0.dimensions(parent).len() + 1;
+        let domain = format!("exact {depth} -> 0 {{ {}}}", "[0, 9] ".repeat(depth)).parse().unwrap();
         self.context(parent, ContextKind::Loop { id, counter: Some("i".into()), domain }, percent)
     }
 
