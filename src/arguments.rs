@@ -9,7 +9,7 @@ use fold_report::Position;
 
 pub const DEFAULT_PROFILE: &str = "fold.profile";
 
-/// Traces an unmodified program and tells which of its loops can run in parallel
+/// Traces an unmodified program and tells which of its loops to parallelize, tile or vectorize
 #[derive(Debug, Parser)]
 #[command(
     name = "fold",
@@ -24,11 +24,11 @@ pub struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Run a program, save its profile and show its hot loops
+    /// Run a program, save its profile, and show its advice and hot loops
     Run(Run),
     /// Show a saved profile
     Report(Report),
-    /// Show one loop's verdict, domain, accesses and dependences
+    /// Show one loop's verdict, advice, domain, accesses and dependences
     Explain(Explain),
     /// Join runs on other inputs or MPI ranks, so that each verdict holds in all of them
     Merge(Merge),
@@ -62,7 +62,7 @@ pub struct Report {
     /// Write to a file instead of standard output
     #[arg(short, long, value_name = "FILE", value_parser = output_path())]
     pub output: Option<PathBuf>,
-    /// Show every loop and blocker, not only the hot ones (JSON always does)
+    /// Show every finding, loop and blocker, not only the hot ones (JSON always does)
     #[arg(long)]
     pub all: bool,
 }
