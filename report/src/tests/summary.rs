@@ -1,3 +1,5 @@
+use fold_advisor::Review;
+
 use super::*;
 
 #[test]
@@ -34,7 +36,9 @@ These verdicts hold for this run; other inputs may have other dependences.
 1 more loop: fold report --all
 One loop in depth: fold explain main.c:11
 ";
-    assert_eq!(sample.text(&View { width: 80, ..View::default() }), expected);
+    let without_advice = Review { advice: Vec::new(), cautions: Vec::new(), ..review(sample.profile()) };
+    let text = crate::text(sample.profile(), &without_advice, &View { width: 80, ..View::default() });
+    assert_eq!(strip_str(&text).to_string(), expected);
     let all = sample.text(&View { all: true, ..View::default() });
     for part in ["main.c:40", "`v` is written at line 12 and read there in a later iteration", "`d` and `e`"] {
         assert_contains(&all, part);
