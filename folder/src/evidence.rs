@@ -103,6 +103,12 @@ impl Evidence {
         self.doubts.insert(doubt);
     }
 
+    pub fn reduce(&mut self, object: Name, site: u32) {
+        if self.reductions.len() < MAX_WITNESSES && !self.reductions.contains(&(object, site)) {
+            self.reductions.push((object, site));
+        }
+    }
+
     pub fn block(&mut self, witness: Witness) {
         self.is_serial = true;
         let is_same =
@@ -159,10 +165,7 @@ impl Replay {
         }
         for level in each(reduction & !reduces) {
             let object = self.object_at(code, hit.addresses.start).name;
-            let known = &mut self.evidence[self.thread.watches[level].id.0 as usize].reductions;
-            if known.len() < MAX_WITNESSES && !known.contains(&(object, id)) {
-                known.push((object, id));
-            }
+            self.evidence[self.thread.watches[level].id.0 as usize].reduce(object, id);
             self.contexts.sites[id as usize].reduces |= 1 << level;
         }
     }

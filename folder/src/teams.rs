@@ -101,8 +101,15 @@ impl Replay {
                 (Effect::Write, _) | (Effect::Accumulate(_), false) => Some(DependenceKind::Anti),
                 _ => None,
             };
-            let mut found = None;
-            self.shadow.sweep(addresses.clone(), |cell| found = found.or(conflict(*cell).map(|kind| (kind, *cell))));
+            let (mut found, mut is_joint) = (None, false);
+            self.shadow.sweep(addresses.clone(), |cell| {
+                found = found.or(conflict(*cell).map(|kind| (kind, *cell)));
+                is_joint |= cell.is_accumulated() && is_others(cell.touched());
+            });
+            if is_joint && matches!(effect, Effect::Accumulate(_)) {
+                let object = self.object_at(code, addresses.start).name;
+                self.evidence[contested.0 as usize].reduce(object, id);
+            }
             if let Some((kind, cell)) = found {
                 let witness =
                     self.undated_witness(kind, self.object_at(code, addresses.start).name, id, cell, addresses.start);

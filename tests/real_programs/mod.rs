@@ -102,6 +102,11 @@ fn openmp() {
 }
 
 #[test]
+fn threads_that_add_to_the_same_elements() {
+    assert_eq!(verdict_in("joint_sums.c", Build::gcc("-g -O2 -fopenmp"), 0, 9), Verdict::Reduction);
+}
+
+#[test]
 fn rust_that_panics() {
     assert_eq!(verdict_in("words.rs", Build::RUSTC_RELEASE, 101, 9), Verdict::Serial);
 }
