@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fold_nest::{Nest, Program};
 use fold_profile::{AccessKind, ContextId, LoopId, Profile};
+use fold_source::{Language, Statement};
 
 use crate::cost::{Cost, Model, PAGE, Part, Parts, Work};
 
@@ -110,6 +111,13 @@ impl<'a> Survey<'a> {
 
     pub fn prepared(&self, nest: Nest) -> Subject {
         Subject { parts: Parts::of(self.work(), &nest), nest }
+    }
+
+    /// Absent without the loop's source.
+    pub fn with_text<T>(&self, id: LoopId, read: impl FnOnce(&Statement, Language) -> T) -> Option<T> {
+        let at = self.profile[id].place.source.as_ref()?;
+        let function = self.program.files.function_at(at)?;
+        Some(read(function.path_to_loop(at.line, at.column)?.last()?, function.language))
     }
 
     pub fn find(&self, id: LoopId) -> Option<&Hot> {

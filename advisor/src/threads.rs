@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use fold_nest::{Applied, At, Nest, Step, StepKind};
 use fold_profile::{ContextId, ContextKind, LoopId, Verdict};
-use fold_source::Kind;
 
 use crate::cost::Cost;
 use crate::moves::{forced, perfect, permutable};
@@ -180,13 +179,8 @@ fn is_uneven(survey: &Survey, hot: &Hot) -> bool {
 }
 
 fn has_directive(survey: &Survey, id: LoopId) -> bool {
-    let directive = || {
-        let at = survey.profile[id].place.source.as_ref()?;
-        let function = survey.program.files.function_at(at)?;
-        let Kind::Loop(item) = &function.path_to_loop(at.line, at.column)?.last()?.kind else { return None };
-        item.directive.as_ref().map(|directive| directive.shares_work)
-    };
-    directive() == Some(true)
+    let shares_work = survey.with_text(id, |it, _| Some(it.as_loop()?.directive.as_ref()?.shares_work));
+    shares_work.flatten() == Some(true)
 }
 
 /// For a serial loop that a plan moves inwards: threads for the loops that take its place.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fold_nest::{Applied, At, Mark, Nest, Step, StepKind};
 use fold_profile::{AccessId, AccessKind, ContextId, ContextKind, LoopId, Profile, Verdict};
-use fold_source::{Language, Statement};
+use fold_source::Language;
 
 use crate::cost::{Part, Stream, Stride, vector_gain};
 use crate::openmp::Wish;
@@ -111,12 +111,6 @@ pub(crate) fn vectorised(survey: &Survey, loops: &[Potential], nest: &Nest, stat
     is_open.then(|| nest.apply(&Step::Vectorize(At { statement, level })).ok()).flatten()
 }
 
-fn with_text<T>(survey: &Survey, id: LoopId, read: impl FnOnce(&Statement, Language) -> T) -> Option<T> {
-    let at = survey.profile[id].place.source.as_ref()?;
-    let function = survey.program.files.function_at(at)?;
-    Some(read(function.path_to_loop(at.line, at.column)?.last()?, function.language))
-}
-
 /// For the loop `id`, whose body is `statements`, each given as its text and the functions that it calls.
 fn flags(survey: &Survey, id: LoopId, statements: &[(&str, &[String])]) -> Vec<&'static str> {
     let called =
@@ -143,7 +137,7 @@ pub(crate) fn flags_for_nest(survey: &Survey, nest: &Nest) -> Vec<&'static str> 
 }
 
 fn flags_for_loop(survey: &Survey, id: LoopId) -> Vec<&'static str> {
-    let by_text = with_text(survey, id, |looped, _| {
+    let by_text = survey.with_text(id, |looped, _| {
         let body: Vec<_> = looped.lists().iter().flatten().map(|it| (&*it.text, &*it.uses.calls)).collect();
         flags(survey, id, &body)
     });
@@ -211,7 +205,7 @@ fn plan(survey: &Survey, hot: &Hot, vector: &Vector, fields: Option<Vec<AccessId
 /// The accesses to members of an array of structs that the loop walks through, the most frequent first.
 fn structs(survey: &Survey, hot: &Hot, vector: &Vector) -> Option<Vec<AccessId>> {
     let profile = survey.profile;
-    let arrays = with_text(survey, hot.id, |it, _| {
+    let arrays = survey.with_text(hot.id, |it, _| {
         it.uses.references.iter().filter(|it| it.member.is_some()).map(|it| it.array.clone()).collect::<BTreeSet<_>>()
     })?;
     let is_small = |access: AccessId| inner_stride(profile, access) <= Some(MAX_STRUCT_BYTES);
@@ -228,7 +222,7 @@ fn structs(survey: &Survey, hot: &Hot, vector: &Vector) -> Option<Vec<AccessId>>
 /// The pointers that the loop writes through, if none of them ever reached memory that another did.
 fn restrict(survey: &Survey, hot: &Hot, vector: &Vector) -> Option<Remark> {
     let profile = survey.profile;
-    with_text(survey, hot.id, |_, language| language != Language::Fortran)?.then_some(())?;
+    survey.with_text(hot.id, |_, language| language != Language::Fortran)?.then_some(())?;
     let all = survey.program.contexts_of(hot.id).iter().map(|&context| survey.program.own_accesses(context));
     let (mut names, mut has_other) = (BTreeSet::new(), false);
     for accesses in all.filter(|_| vector.safe_width.is_none()) {

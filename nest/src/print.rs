@@ -151,7 +151,7 @@ impl<'n> Printer<'n> {
                         None if step == "1" => format!("{first}; {}; {name}++", self.expression(condition)),
                         None => format!("{first}; {}; {name} += {step}", self.expression(condition)),
                     };
-                    if let Some(pragma) = self.pragma(level, body) {
+                    if let Some(pragma) = self.pragma(level) {
                         self.line(depth, &pragma);
                     }
                     self.headed(&format!("for ({kind} {name} = {clauses})"), body, depth);
@@ -285,7 +285,7 @@ impl<'n> Printer<'n> {
             .collect()
     }
 
-    fn pragma(&self, level: &Level, body: &[Code]) -> Option<String> {
+    fn pragma(&self, level: &Level) -> Option<String> {
         let (original, inside) = (&*self.nest.original, level.statements());
         let uses = || inside.iter().map(|&statement| &original.statements[statement].uses);
         let mut private: BTreeSet<_> = uses().flat_map(|uses| uses.written.iter().cloned()).collect();
@@ -300,7 +300,7 @@ impl<'n> Printer<'n> {
         match level.mark {
             Mark::Threads => Some(format!("#pragma omp parallel for{clause}")),
             Mark::Vector => Some(format!("#pragma omp simd{clause}")),
-            Mark::Unrolled => level.tile.filter(|_| !body.is_empty()).map(|size| format!("#pragma GCC unroll {size}")),
+            Mark::Unrolled => level.tile.map(|size| format!("#pragma GCC unroll {size}")),
             Mark::Plain => None,
         }
     }
