@@ -1,6 +1,7 @@
 //! What the end-to-end tests share: a scratch directory, the compilers, and fold's JSON.
 
 mod build;
+mod cuda;
 mod loops;
 mod tally;
 
