@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::build::Build;
 use crate::race::{Gain, race};
 use crate::report::{Estimate, Report};
-use crate::suite::{Advised, Size, file_name};
+use crate::suite::{Advised, Case, Size, file_name};
 
 pub const ADVICE_HEADER: &str = "\
 | Nest | Steps | Nest, measured | Nest, estimated | Measured ÷ estimated | Program, measured | Program, estimated |
@@ -16,7 +16,7 @@ pub const ADVICE_HEADER: &str = "\
 
 /// One row for each advised version of the program.
 pub fn advice_rows(build: &Build, size: Size, pairs: NonZeroUsize, fold: &Path) -> Result<Vec<String>> {
-    let (program, case) = (build.program, build.program.case(size)?);
+    let (program, case) = (build.program, Case::load(&build.program.directory, size)?);
     let report = build.job(size)?.traced(fold)?.report;
     let row = |advised: &Advised| {
         let name = file_name(&advised.source);

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use tempfile::TempDir;
 
 use crate::job::{Job, output_of};
-use crate::suite::{self, Advised, Language, Program, Size};
+use crate::suite::{self, Advised, Case, Language, Program, Size};
 
 const FLAGS: [&str; 5] = ["-g", "-O2", "-Wall", "-Wextra", "-Werror"];
 const RACE_DRIVER: &str = include_str!("race.c");
@@ -34,9 +34,7 @@ impl<'a> Build<'a> {
     }
 
     pub fn job(&self, size: Size) -> Result<Job> {
-        let (name, case) = (self.program.name.clone(), self.program.case(size)?);
-        let command = [format!("./{name}")].into_iter().chain(case.arguments.clone()).collect();
-        Ok(Job { name, directory: self.directory.path().to_owned(), command, expected: Some(case) })
+        Ok(Job::checked(&self.program.name, self.directory.path(), Case::load(&self.program.directory, size)?))
     }
 
     /// Links the program with both versions and `race.c`. The two are separate objects, so neither is inlined.

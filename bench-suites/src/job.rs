@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 use crate::report::Report;
@@ -24,13 +25,19 @@ pub struct Run {
     pub time: Duration,
 }
 
-pub struct Traced {
+pub struct Traced<R = Report> {
     pub run: Run,
-    pub report: Report,
+    pub report: R,
     pub profile_bytes: u64,
 }
 
 impl Job {
+    /// Runs `./NAME` in `directory`.
+    pub(crate) fn checked(name: &str, directory: &Path, case: Case) -> Self {
+        let command = [format!("./{name}")].into_iter().chain(case.arguments.clone()).collect();
+        Self { name: name.to_owned(), directory: directory.to_owned(), command, expected: Some(case) }
+    }
+
     /// From `NAME DIRECTORY COMMAND...`, where the directory is relative to `base`.
     pub fn from_words(words: &[impl AsRef<str>], base: &Path) -> Result<Self> {
         let words: Vec<_> = words.iter().map(|word| word.as_ref().to_owned()).collect();
@@ -58,19 +65,22 @@ impl Job {
         self.run(Command::new(&self.command[0]).args(&self.command[1..])).context("natively")
     }
 
-    /// The time includes saving the profile and printing the summary, and not making the JSON.
     pub(crate) fn traced(&self, fold: &Path) -> Result<Traced> {
+        self.traced_by(Command::new(fold).arg("run"), fold)
+    }
+
+    /// `command` is `fold run` with its options. The time includes saving the profile and printing the summary, and
+    /// not making the JSON.
+    pub(crate) fn traced_by<R: DeserializeOwned>(&self, command: &mut Command, fold: &Path) -> Result<Traced<R>> {
         let scratch = TempDir::new()?;
         let profile = scratch.path().join("fold.profile");
-        let mut command = Command::new(fold);
-        let run =
-            self.run(command.args(["run", "-o"]).arg(&profile).arg("--").args(&self.command)).context("under fold")?;
+        let run = self.run(command.arg("-o").arg(&profile).arg("--").args(&self.command)).context("under fold")?;
         let json = output_of(Command::new(fold).args(["report", "--format", "json"]).arg(&profile))?;
         let report = serde_json::from_str(&json).context("cannot read fold's JSON")?;
         Ok(Traced { run, report, profile_bytes: profile.metadata()?.len() })
     }
 
-    fn run(&self, command: &mut Command) -> Result<Run> {
+    pub(crate) fn run(&self, command: &mut Command) -> Result<Run> {
         let start = Instant::now();
         let output = output_of(command.current_dir(&self.directory))?;
         let time = start.elapsed();

@@ -2,6 +2,7 @@
 
 mod advice;
 mod build;
+mod gpu;
 mod job;
 mod race;
 mod report;
@@ -10,6 +11,7 @@ mod table;
 
 pub use advice::{ADVICE_HEADER, advice_rows};
 pub use build::Build;
+pub use gpu::{Cost, GpuBuild, GpuProgram, Map, RATES_HEADER, Rates, Version};
 pub use job::Job;
 pub use suite::{Program, Size};
 pub use table::{TABLE_HEADER, table_row};

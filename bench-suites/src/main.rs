@@ -8,7 +8,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
-use fold_bench::{ADVICE_HEADER, Build, Job, Program, Size, TABLE_HEADER, advice_rows, table_row};
+use fold_bench::{
+    ADVICE_HEADER, Build, GpuProgram, Job, Program, RATES_HEADER, Rates, Size, TABLE_HEADER, advice_rows, table_row,
+};
 
 /// Measures fold on the benchmark suite, and prints Markdown tables
 #[derive(Parser)]
@@ -47,6 +49,15 @@ enum Task {
         #[arg(long, default_value = "21")]
         pairs: NonZeroUsize,
     },
+    /// How fast fold emulates and maps each CUDA program, beside Oclgrind
+    Gpu {
+        /// CUDA programs of the suite [default: all]
+        #[arg(value_name = "PROGRAM")]
+        names: Vec<String>,
+        /// How many runs each median is of
+        #[arg(long, default_value = "3")]
+        runs: NonZeroUsize,
+    },
 }
 
 fn main() -> ExitCode {
@@ -78,6 +89,16 @@ fn execute(arguments: Arguments) -> Result<()> {
             let programs = Program::named(&names)?;
             let advised = programs.iter().filter(|program| program.has_advised_versions());
             print(ADVICE_HEADER, advised.map(|it| rows(it).context(it.name.clone())))
+        }
+        Task::Gpu { names, runs } => {
+            let mut all = Vec::new();
+            let mut row = |program: &GpuProgram| {
+                let rates = Rates::measure(program, size, runs, &fold)?;
+                all.push(rates);
+                anyhow::Ok(rates.row(&program.name))
+            };
+            print(RATES_HEADER, GpuProgram::named(&names)?.iter().map(|it| row(it).context(it.name.clone())))?;
+            Ok(writeln!(io::stdout(), "{}", Rates::geometric_mean(&all).row("**Geometric mean**"))?)
         }
     }
 }

@@ -62,14 +62,7 @@ impl Language {
 impl Program {
     /// The programs with these names, or all of them if there is no name.
     pub fn named(names: &[String]) -> Result<Vec<Self>> {
-        let directories = entries(&root())?.into_iter().filter(|path| path.is_dir());
-        let mut programs = directories.map(Self::load).collect::<Result<Vec<_>>>()?;
-        let known: Vec<_> = programs.iter().map(|program| program.name.clone()).collect();
-        for name in names {
-            ensure!(known.contains(name), "there is no program {name}; there are {}", known.join(", "));
-        }
-        programs.retain(|program| names.is_empty() || names.contains(&program.name));
-        Ok(programs)
+        directories_named(&root(), names)?.into_iter().map(Self::load).collect()
     }
 
     pub fn has_advised_versions(&self) -> bool {
@@ -90,16 +83,6 @@ impl Program {
         let advised =
             files.into_iter().filter(is_source).map(|it| Advised::load(it, &sources)).collect::<Result<_>>()?;
         Ok(Self { name: file_name(&directory), directory, language, sources, advised })
-    }
-
-    pub(crate) fn case(&self, size: Size) -> Result<Case> {
-        let text = read(&self.directory.join(match size {
-            Size::Small => "small.txt",
-            Size::Full => "full.txt",
-        }))?;
-        let parts = text.strip_prefix("$ ").and_then(|text| text.split_once('\n'));
-        let (command, output) = parts.context("the expected output must follow a line `$ ./PROGRAM ARGUMENT...`")?;
-        Ok(Case { arguments: command.split_whitespace().skip(1).map(Into::into).collect(), output: output.into() })
     }
 }
 
@@ -124,6 +107,17 @@ impl Advised {
 }
 
 impl Case {
+    /// That of the program in `directory`.
+    pub fn load(directory: &Path, size: Size) -> Result<Self> {
+        let text = read(&directory.join(match size {
+            Size::Small => "small.txt",
+            Size::Full => "full.txt",
+        }))?;
+        let parts = text.strip_prefix("$ ").and_then(|text| text.split_once('\n'));
+        let (command, output) = parts.context("the expected output must follow a line `$ ./PROGRAM ARGUMENT...`")?;
+        Ok(Self { arguments: command.split_whitespace().skip(1).map(Into::into).collect(), output: output.into() })
+    }
+
     /// Checks that `printed` is the expected output, as often as the program has run.
     pub fn check(&self, printed: &str, runs: usize) -> Result<()> {
         let lines = self.output.lines().count() * runs;
@@ -146,6 +140,18 @@ fn agree(found: &str, expected: &str) -> bool {
 /// Holds a directory for each program, and the files that they share.
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("programs")
+}
+
+/// The programs' directories in `root` that have these names, or all of them if there is no name.
+pub fn directories_named(root: &Path, names: &[String]) -> Result<Vec<PathBuf>> {
+    let mut directories = entries(root)?;
+    directories.retain(|path| path.is_dir());
+    let known: Vec<_> = directories.iter().map(|directory| file_name(directory)).collect();
+    for name in names {
+        ensure!(known.contains(name), "there is no program {name}; there are {}", known.join(", "));
+    }
+    directories.retain(|directory| names.is_empty() || names.contains(&file_name(directory)));
+    Ok(directories)
 }
 
 pub fn file_name(path: &Path) -> String {
