@@ -1,0 +1,14 @@
+//! Parses, prints, analyses and transforms PTX. It knows nothing of running it.
+
+pub mod fatbin;
+mod flow;
+mod graph;
+mod link;
+mod parse;
+mod print;
+mod syntax;
+
+pub use flow::{Flow, Loop};
+pub use link::{LinkError, link};
+pub use parse::{MAX_TEXT_BYTES, ParseError, parse};
+pub use syntax::*;
