@@ -67,7 +67,7 @@ impl Replay {
             });
         }
         indirect::link(&mut accesses, &ids, &self.contexts, code);
-        let mut profile = Profile { run, loops, contexts, accesses, dependences: Vec::new() };
+        let mut profile = Profile { run, loops, contexts, accesses, dependences: Vec::new(), kernels: Vec::new() };
 
         profile.dependences = match edges {
             Some(edges) => relations::from_edges(&profile, edges, &ids),

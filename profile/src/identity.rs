@@ -10,12 +10,22 @@ use crate::{ContextKind, Fingerprint, Loop, Place, Profile, SourceLine};
 /// Where headers and the sources of standard libraries and packages live. clang reaches them through its own directory.
 const ROOTS: [&str; 5] = ["/usr/include/", "/usr/lib/", "/usr/bin/../", "/rustc/", "/rust/deps/"];
 const FOLDERS: [&str; 4] = ["/include/c++/", "/rustlib/src/", "/.cargo/registry/", "/.cargo/git/"];
+/// CUDA may be installed anywhere, but nvcc reaches its headers from its own directory.
+const CUDA_FOLDERS: [&str; 7] = [
+    "/bin/../include/",
+    "/bin/..//include/",
+    "/targets/x86_64-linux/",
+    "/include/cccl/",
+    "/include/crt/",
+    "/include/cub/",
+    "/include/thrust/",
+];
 
 impl SourceLine {
     /// Whether it is outside the headers and the packages of the system and the toolchain.
     pub fn is_users(&self) -> bool {
         !ROOTS.iter().any(|root| self.file.starts_with(root))
-            && !FOLDERS.iter().any(|folder| self.file.contains(folder))
+            && !FOLDERS.iter().chain(&CUDA_FOLDERS).any(|folder| self.file.contains(folder))
     }
 }
 
@@ -50,9 +60,10 @@ pub enum Mismatch {
 }
 
 impl Profile {
-    /// Reads the program and the user's files that hold its loops, so that a merge can tell if they have changed.
+    /// Reads the program and the user's files that hold its loops and kernels, so that a merge can tell if they have changed.
     pub fn take_fingerprints(&mut self) {
-        let lines = self.loops.iter().filter_map(|item| item.place.users_line());
+        let in_kernels = self.kernels.iter().flat_map(|kernel| &kernel.places);
+        let lines = self.loops.iter().map(|item| &item.place).chain(in_kernels).filter_map(Place::users_line);
         let files: BTreeSet<_> = lines.map(|line| line.file.as_str()).collect();
         let fingerprint = |path: &str| Some(Fingerprint { path: path.to_owned(), checksum: checksum(path)? });
         self.run.sources = files.into_iter().filter_map(fingerprint).collect();

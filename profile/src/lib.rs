@@ -5,7 +5,9 @@
 
 mod decide;
 mod file;
+mod gpu;
 mod identity;
+mod kernel;
 mod merge;
 mod model;
 mod output;
@@ -16,6 +18,7 @@ mod validate;
 
 pub use decide::UNNAMED;
 pub use file::{FORMAT_VERSION, LoadError};
+pub use gpu::*;
 pub use identity::Mismatch;
 pub use merge::MergeError;
 pub use model::*;

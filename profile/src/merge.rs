@@ -59,12 +59,13 @@ impl Profile {
             contexts: Vec::new(),
             accesses: Vec::new(),
             dependences: Vec::new(),
+            kernels: Vec::new(),
         };
         profiles.into_iter().zip(&ids).for_each(|(profile, ids)| merged.append(profile, ids));
         Ok(merged)
     }
 
-    /// Adds the contexts, accesses and dependences of `other`, whose loops have these ids here.
+    /// Adds the contexts, accesses, dependences and kernels of `other`, whose loops have these ids here.
     fn append(&mut self, other: Profile, loop_ids: &[LoopId]) {
         let (contexts, accesses) = (self.contexts.len() as u32, self.accesses.len() as u32);
         let (context, access) = (|id: ContextId| ContextId(id.0 + contexts), |id: AccessId| AccessId(id.0 + accesses));
@@ -82,6 +83,12 @@ impl Profile {
         }));
         let renumbered = |it: Dependence| Dependence { source: access(it.source), sink: access(it.sink), ..it };
         self.dependences.extend(other.dependences.into_iter().map(renumbered));
+        for kernel in other.kernels {
+            match self.kernels.iter_mut().find(|known| known.has_same_code(&kernel)) {
+                Some(known) => known.absorb(kernel),
+                None => self.kernels.push(kernel),
+            }
+        }
     }
 }
 

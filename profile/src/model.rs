@@ -3,6 +3,8 @@
 use fold_polyhedra::Folded;
 use rkyv::{Archive, Deserialize, Serialize};
 
+use crate::Kernel;
+
 /// Everything that fold keeps of one run.
 #[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Profile {
@@ -13,6 +15,8 @@ pub struct Profile {
     pub contexts: Vec<Context>,
     pub accesses: Vec<Access>,
     pub dependences: Vec<Dependence>,
+    /// In the order of their first launches.
+    pub kernels: Vec<Kernel>,
 }
 
 /// How the program was run, and how it ended.

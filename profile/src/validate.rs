@@ -27,6 +27,8 @@ pub enum Flaw {
     Through(usize),
     #[error("dependence {0} names a missing access")]
     DependenceEnd(usize),
+    #[error("kernel {0} is malformed")]
+    Kernel(usize),
 }
 
 impl Profile {
@@ -47,7 +49,7 @@ impl Profile {
             let last_end = dependence.source.max(dependence.sink);
             require((last_end.0 as usize) < self.accesses.len(), Flaw::DependenceEnd(index))?;
         }
-        Ok(())
+        self.kernels.iter().position(|kernel| !kernel.is_well_formed()).map_or(Ok(()), |index| Err(Flaw::Kernel(index)))
     }
 
     fn validate_loops(&self) -> Result<(), Flaw> {

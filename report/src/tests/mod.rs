@@ -39,7 +39,8 @@ impl Sample {
         let run = Run::new(vec!["./app".into()], Ending::Exited(0), WORK, Machine::default());
         let kind = ContextKind::Call { function: "main".into(), from: None };
         let contexts = vec![Context { parent: None, kind, instructions: WORK }];
-        Self(Profile { run, loops: Vec::new(), contexts, accesses: Vec::new(), dependences: Vec::new() })
+        let (loops, accesses, dependences, kernels) = Default::default();
+        Self(Profile { run, loops, contexts, accesses, dependences, kernels })
     }
 
     fn context(&mut self, parent: ContextId, kind: ContextKind, percent: u64) -> ContextId {
