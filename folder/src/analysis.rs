@@ -92,6 +92,8 @@ impl Analysis {
             Event::KernelRead(addresses) => replay.unlisted(code, addresses, Effect::Read),
             Event::KernelWrote(addresses) => replay.unlisted(code, addresses, Effect::Write),
             Event::Io(channel) => replay.io(code, channel),
+            Event::Allocated(addresses) => replay.allocate(code, addresses.start, addresses.end - addresses.start),
+            Event::Freed(address) => replay.free(code, address),
             Event::Fresh(addresses) => {
                 replay.objects.forget(&addresses);
                 replay.forget(addresses);

@@ -8,12 +8,14 @@ use crate::facts::{Function, Static};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ThreadId(pub u32);
 
-/// A resource of the kernel whose uses are ordered.
+/// A resource outside memory whose uses are ordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Channel {
     Descriptor(i32),
     /// Everything else that a system call can change or observe: the file system, processes, timers.
     System,
+    /// What a hook keeps outside the program, under this name for the user.
+    Outside(&'static str),
 }
 
 /// Ranges are run-time addresses.
@@ -36,12 +38,16 @@ pub enum Event<'a> {
     SignalEntered,
     /// The current thread has returned from a signal handler.
     SignalReturned,
-    /// A system call has read this memory.
+    /// A system call or a hook has read this memory.
     KernelRead(Range<u64>),
-    /// A system call has written this memory.
+    /// A system call or a hook has written this memory.
     KernelWrote(Range<u64>),
-    /// A system call has used this resource.
+    /// A system call or a hook has used this resource.
     Io(Channel),
+    /// A hook has given the program this block, as `malloc` would.
+    Allocated(Range<u64>),
+    /// A hook has taken back the block that starts here.
+    Freed(u64),
     /// This memory has been mapped or unmapped, and has no history.
     Fresh(Range<u64>),
     /// Another process can write this memory, until it is fresh again.

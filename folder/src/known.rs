@@ -55,7 +55,7 @@ impl Replay {
         }
     }
 
-    fn allocate(&mut self, code: &Code, address: u64, bytes: u64) {
+    pub fn allocate(&mut self, code: &Code, address: u64, bytes: u64) {
         let addresses = address..address.saturating_add(bytes);
         let calls = self.thread.frames.iter().rev().filter_map(|frame| frame.call_site());
         let by_user = calls.filter(|(function, _)| code[*function].facts.role == Role::User).take(MAX_WRAPPERS);
@@ -64,7 +64,7 @@ impl Replay {
         self.forget(addresses);
     }
 
-    fn free(&mut self, code: &Code, address: u64) {
+    pub fn free(&mut self, code: &Code, address: u64) {
         let Some(addresses) = self.objects.remove(address) else { return };
         self.replay_deferred(addresses.clone());
         // Another iteration that has used the block must come before its end.

@@ -80,6 +80,7 @@ impl Objects {
             (Name::Channel(Channel::Descriptor(2)), _) => "standard error".into(),
             (Name::Channel(Channel::Descriptor(number)), _) => format!("file descriptor {number}"),
             (Name::Channel(Channel::System), _) => "the operating system".into(),
+            (Name::Channel(Channel::Outside(name)), _) => name.into(),
             (_, Some(pointer)) => pointer.into(),
             (Name::Heap(Some((function, call))), _) => {
                 let place = &code[function].facts.calls[call as usize].place;

@@ -7,13 +7,13 @@ use std::time::Instant;
 
 use fold_folder::event::Event;
 use fold_profile::Ending;
-use fold_tracer::{Options, trace};
+use fold_tracer::{NoHooks, Options, trace};
 
 fn main() -> ExitCode {
     let command: Vec<_> = std::env::args_os().skip(1).collect();
     let (mut words, mut routines, mut others) = (0, 0, 0);
     let start = Instant::now();
-    let outcome = trace(&command, &Options { summarise: true }, &mut |event| match event {
+    let outcome = trace(&command, &Options { summarise: true }, &mut NoHooks, &mut |event| match event {
         Event::Records(records) => words += records.len(),
         Event::Function(_) => routines += 1,
         _ => others += 1,

@@ -37,6 +37,7 @@ pub struct Cache {
     live: Vec<Live>,
     sites: Vec<Site>,
     refusals: FxHashMap<u64, String>,
+    originals: FxHashMap<u64, u64>,
 }
 
 impl Cache {
@@ -45,8 +46,8 @@ impl Cache {
         let mut code = Assembler::new(end);
         let traps = Traps::emit(&mut code);
         (0..=u16::MAX).for_each(|low| region.set(Slot::bucket(low.into()), traps.address(Trap::Miss)));
-        let (doors, waiting, refusals) = Default::default();
-        let mut cache = Self { region, traps, end, doors, waiting, live: Vec::new(), sites: Vec::new(), refusals };
+        let (doors, waiting, live, sites, refusals, originals) = Default::default();
+        let mut cache = Self { region, traps, end, doors, waiting, live, sites, refusals, originals };
         cache.append(&code.finish())?;
         Ok(cache)
     }
@@ -54,6 +55,11 @@ impl Cache {
     /// Where the enterable block for a native address starts.
     pub fn block(&self, native: u64) -> Option<u64> {
         self.doors.get(&native).map(|door| door + NOP5.len() as u64)
+    }
+
+    /// Where the own code of a hooked function that has been entered goes on.
+    pub fn original(&self, native: u64) -> u64 {
+        self.originals[&native]
     }
 
     pub fn site(&self, cache: u64) -> Option<Site> {
@@ -70,6 +76,7 @@ impl Cache {
         self.append(&translation.code)?;
         self.sites.extend(translation.sites);
         self.refusals.extend(translation.refusals);
+        self.originals.extend(translation.original.map(|original| (routine.blocks[0].address, original)));
         for entry in &translation.entries {
             let bucket = Slot::bucket(entry.native);
             self.aim(entry.next_in_chain, self.region.get(bucket));

@@ -8,6 +8,7 @@ use fold_x86::{Memory, Program};
 
 use crate::Error;
 use crate::cache::Cache;
+use crate::hooks::{Binaries, Dispatcher};
 use crate::process::{Mapping, RemoteMemory, Tid, executable_mappings};
 use crate::region::Region;
 use crate::stream::Producer;
@@ -41,6 +42,7 @@ impl Image {
         native: u64,
         thread: Tid,
         program: &mut Program,
+        hooks: &mut Dispatcher,
         stream: &mut Producer,
     ) -> Result<u64, Error> {
         if let Some(block) = self.cache.block(native) {
@@ -50,12 +52,12 @@ impl Image {
             return Err(Error::Unsupported { what: "calls the obsolete vsyscall page" });
         }
         if !self.is_executable(native) {
-            self.discover(thread, program, stream)?;
+            self.discover(thread, program, hooks, stream)?;
             if !self.is_executable(native) {
                 return Ok(native);
             }
         }
-        let source = Source { memory: &self.memory, mappings: &self.mappings };
+        let source = Source { memory: &self.memory, mappings: &self.mappings, binaries: &hooks.binaries };
         let (routine, function) = program.routine_at(native, &source);
         stream.emit(Event::Function(Box::new(function)));
         self.cache.install(&routine, &source)?;
@@ -63,7 +65,13 @@ impl Image {
         self.cache.block(native).ok_or_else(|| Error::Untranslatable { address: native, reason: reason() })
     }
 
-    fn discover(&mut self, thread: Tid, program: &mut Program, stream: &mut Producer) -> Result<(), Error> {
+    fn discover(
+        &mut self,
+        thread: Tid,
+        program: &mut Program,
+        hooks: &mut Dispatcher,
+        stream: &mut Producer,
+    ) -> Result<(), Error> {
         let mut found = executable_mappings(thread)?;
         for known in self.mappings.iter().map(|mapping| &mapping.addresses).chain([&self.region.code()]) {
             subtract(&mut found, known);
@@ -71,6 +79,7 @@ impl Image {
         for mapping in &found {
             if let Some(file) = &mapping.file {
                 stream.emit(Event::Statics(program.map(file, mapping.addresses.clone(), mapping.file_offset)));
+                hooks.map(mapping)?;
             }
         }
         self.mappings.extend(found);
@@ -78,7 +87,12 @@ impl Image {
     }
 
     /// The memory at `addresses` has been replaced, removed or given another protection.
-    pub fn remapped(&mut self, addresses: &Range<u64>, program: &mut Program) -> Result<(), Error> {
+    pub fn remapped(
+        &mut self,
+        addresses: &Range<u64>,
+        program: &mut Program,
+        binaries: &mut Binaries,
+    ) -> Result<(), Error> {
         if overlap(addresses, &self.region.addresses()) {
             return Err(Error::Unsupported { what: "changes the memory that holds its translated code" });
         }
@@ -86,6 +100,7 @@ impl Image {
             subtract(&mut self.mappings, addresses);
             self.cache.retire(addresses)?;
             program.unmap(addresses.clone());
+            binaries.unmap(addresses);
         }
         Ok(())
     }
@@ -115,11 +130,16 @@ fn subtract(mappings: &mut Vec<Mapping>, hole: &Range<u64>) {
 struct Source<'a> {
     memory: &'a RemoteMemory,
     mappings: &'a [Mapping],
+    binaries: &'a Binaries,
 }
 
 impl Memory for Source<'_> {
     fn read(&self, address: u64, into: &mut [u8]) -> usize {
         self.memory.read(address, into)
+    }
+
+    fn is_hooked(&self, address: u64) -> bool {
+        self.binaries.hooked(address).is_some()
     }
 }
 

@@ -12,7 +12,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::{io, ptr, slice};
 
 use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
-use nix::sys::resource::{Resource, getrlimit};
 
 /// The offset of a word that translated code reaches through `gs`.
 #[derive(Clone, Copy, Debug)]
@@ -68,12 +67,8 @@ unsafe impl Send for Region {}
 unsafe impl Sync for Region {}
 
 impl Region {
+    /// `file` must have [`BYTES`] bytes.
     pub fn map(file: &File, base: u64) -> io::Result<Self> {
-        // Growing a file past this limit raises a fatal signal.
-        if getrlimit(Resource::RLIMIT_FSIZE)?.0 < BYTES as u64 {
-            return Err(io::Error::other(format!("`ulimit -f` must allow files of {} MiB", BYTES >> 20)));
-        }
-        file.set_len(BYTES as u64)?;
         let length = NonZeroUsize::new(BYTES).expect("the region is not empty");
         let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
         // SAFETY: the kernel picks a free range, so no existing memory changes.

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::process::Command;
 
 use fold_profile::Ending;
-use fold_tracer::{Error, Options, trace};
+use fold_tracer::{Error, NoHooks, Options, trace};
 
 use crate::support::Sandbox;
 
 fn start(program: &Path) -> Result<Ending, Error> {
-    trace(&[program.into()], &Options { summarise: true }, &mut |_| {}).map(|outcome| outcome.ending)
+    trace(&[program.into()], &Options { summarise: true }, &mut NoHooks, &mut |_| {}).map(|outcome| outcome.ending)
 }
 
 fn start_file(contents: &[u8], mode: u32) -> Result<Ending, Error> {

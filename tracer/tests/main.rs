@@ -2,5 +2,6 @@
 
 mod errors;
 mod events;
+mod hooks;
 mod support;
 mod transparency;

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use fold_folder::event::Event;
 use fold_profile::Ending;
-use fold_tracer::{Error, Options, trace};
+use fold_tracer::{Error, Hooks, NoHooks, Options, run_natively, trace};
 use tempfile::TempDir;
 
 /// All that a run shows to the outside.
@@ -31,7 +31,11 @@ impl Sandbox {
     }
 
     pub fn compile(&self, source: &str, flags: &[&str]) -> Vec<OsString> {
-        let program = self.path("program");
+        self.compile_to("program", source, flags)
+    }
+
+    pub fn compile_to(&self, name: &str, source: &str, flags: &[&str]) -> Vec<OsString> {
+        let program = self.path(name);
         let compiler = if source.ends_with(".cpp") { "c++" } else { "cc" };
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(source);
         let status = Command::new(compiler).arg(source).args(flags).args(["-pthread", "-o"]).arg(&program).status();
@@ -56,12 +60,27 @@ impl Sandbox {
         self.behaviour(status.code().map_or_else(|| Ending::Killed(status.signal().unwrap()), Ending::Exited))
     }
 
+    /// Translates the program if there is a `sink`.
+    pub fn hooked(
+        &self,
+        command: &[OsString],
+        hooks: &mut dyn Hooks,
+        sink: Option<&mut (dyn FnMut(Event<'_>) + Send)>,
+    ) -> Result<Behaviour, Error> {
+        let command = self.redirected(command);
+        let outcome = match sink {
+            Some(sink) => trace(&command, &Options { summarise: true }, hooks, sink),
+            None => run_natively(&command, hooks),
+        };
+        Ok(self.behaviour(outcome?.ending))
+    }
+
     pub fn traced(
         &self,
         command: &[OsString],
         summarise: bool,
         sink: &mut (dyn FnMut(Event<'_>) + Send),
     ) -> Result<Behaviour, Error> {
-        Ok(self.behaviour(trace(&self.redirected(command), &Options { summarise }, sink)?.ending))
+        Ok(self.behaviour(trace(&self.redirected(command), &Options { summarise }, &mut NoHooks, sink)?.ending))
     }
 }

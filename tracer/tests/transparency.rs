@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use fold_profile::Ending::{self, Exited, Killed};
+use fold_tracer::NoHooks;
 
 use crate::support::Sandbox;
 
@@ -12,6 +13,7 @@ fn compare(sandbox: &Sandbox, command: &[OsString], ending: Ending) {
     for summarise in [true, false] {
         assert_eq!(sandbox.traced(command, summarise, &mut |_| {}).unwrap(), native, "summarise: {summarise}");
     }
+    assert_eq!(sandbox.hooked(command, &mut NoHooks, None).unwrap(), native, "without translation");
 }
 
 macro_rules! programs {

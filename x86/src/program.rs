@@ -18,6 +18,11 @@ use crate::{Routine, loops, operands, roles, user};
 pub trait Memory {
     /// Fills as much of `into` as is mapped at `address`, and says how much that was.
     fn read(&self, address: u64, into: &mut [u8]) -> usize;
+
+    /// Whether the tracer may answer a call of the function at `address` itself. It then counts as a library's.
+    fn is_hooked(&self, _address: u64) -> bool {
+        false
+    }
 }
 
 /// The code of one process.
@@ -88,7 +93,7 @@ impl Program {
 }
 
 fn role_at(address: u64, around: Surroundings) -> Role {
-    let Some(image) = around.image else { return Role::Library };
+    let Some(image) = around.image.filter(|_| !around.memory.is_hooked(address)) else { return Role::Library };
     if let Some(import) = around.import(address) {
         return roles::known(import).map_or(Role::Stub, Role::Known);
     }
@@ -96,6 +101,7 @@ fn role_at(address: u64, around: Surroundings) -> Role {
     match names.iter().find_map(|name| roles::known(name)) {
         Some(known) if image.role != Role::Runtime => Role::Known(known),
         _ if names.iter().any(|name| roles::is_runtime(name)) => Role::Runtime,
+        _ if names.iter().any(|name| roles::is_library(name)) => Role::Library,
         _ if image.binary.is_stub(image.in_file(address)) => Role::Stub,
         _ => image.role,
     }

@@ -9,8 +9,14 @@ pub(crate) fn of_binary(file_name: &str) -> Role {
         "ld" | "libgomp" | "libomp" | "libiomp5" => Role::Runtime,
         "libc" | "libm" | "libmvec" | "libpthread" | "libdl" | "librt" | "libgcc_s" | "libatomic" => Role::Library,
         "libstdc++" | "libc++" | "libc++abi" | "libunwind" | "libgfortran" | "libquadmath" => Role::Library,
+        "libcudart" => Role::Library,
         _ => Role::User,
     }
+}
+
+/// Whether the function belongs to a system library that is linked statically.
+pub(crate) fn is_library(name: &str) -> bool {
+    name.starts_with("libcudart_static_")
 }
 
 /// By mangled name.

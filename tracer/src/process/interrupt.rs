@@ -8,11 +8,13 @@ use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use fold_profile::Ending;
 use nix::errno::Errno;
 use nix::libc;
-use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, kill, sigaction};
 
-use super::{SignalInfo, Tid};
+use super::{SignalInfo, Stop, Tid};
+use crate::Error;
 
 const RELAYED: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM];
 /// A signal to the whole process group reaches the program twice within this time: directly, and through us.
@@ -20,10 +22,12 @@ const ECHO: Duration = Duration::from_millis(500);
 
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
 static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
+static LATEST: AtomicI32 = AtomicI32::new(libc::SIGINT);
 /// How many relays exist, and the actions from before the first.
 static INSTALLED: Mutex<(usize, Vec<(Signal, SigAction)>)> = Mutex::new((0, Vec::new()));
 
 extern "C" fn on_signal(signal: i32, info: *mut libc::siginfo_t, _: *mut c_void) {
+    LATEST.store(signal, Ordering::Relaxed);
     INTERRUPTS.fetch_add(1, Ordering::Relaxed);
     let (program, errno) = (PROGRAM.load(Ordering::Relaxed), Errno::last_raw());
     // SAFETY: the kernel passes a valid `info`, and `kill` is async-signal-safe.
@@ -35,10 +39,16 @@ extern "C" fn on_signal(signal: i32, info: *mut libc::siginfo_t, _: *mut c_void)
     Errno::set_raw(errno);
 }
 
+/// How often this process has been asked to stop while a program ran.
+pub fn interrupts() -> u32 {
+    INTERRUPTS.load(Ordering::Relaxed)
+}
+
 /// Relays signals to the latest program for as long as it lives.
 pub struct Relay {
     program: Tid,
     interrupts_before: u32,
+    is_abandoned: bool,
     /// The latest signal and whether it came through us, with its time.
     last: Option<((i32, bool), Instant)>,
 }
@@ -46,7 +56,7 @@ pub struct Relay {
 impl Relay {
     pub fn to(program: Tid) -> Self {
         PROGRAM.store(program.0, Ordering::Relaxed);
-        let interrupts_before = INTERRUPTS.load(Ordering::Relaxed);
+        let interrupts_before = interrupts();
         let mut installed = INSTALLED.lock().unwrap_or_else(PoisonError::into_inner);
         installed.0 += 1;
         if installed.0 == 1 {
@@ -60,12 +70,25 @@ impl Relay {
                 }
             }
         }
-        Self { program, interrupts_before, last: None }
+        Self { program, interrupts_before, is_abandoned: false, last: None }
     }
 
-    /// Whether fold has been asked to stop.
-    pub fn interrupted(&self) -> bool {
-        INTERRUPTS.load(Ordering::Relaxed) != self.interrupts_before
+    /// Kills a program that cannot go on to take its signal. Its ending will name that signal.
+    pub fn abandon(&mut self) -> Result<(), Error> {
+        self.is_abandoned = true;
+        kill(self.program.pid(), Signal::SIGKILL).map_err(|errno| Error::system("end the program", errno))
+    }
+
+    /// How the program has ended, if this stop of `thread` says that it has.
+    pub fn ending(&self, thread: Tid, stop: Stop) -> Option<Ending> {
+        match stop {
+            _ if thread != self.program => None,
+            Stop::Exited(code) if interrupts() != self.interrupts_before => Some(Ending::Interrupted(code)),
+            Stop::Exited(code) => Some(Ending::Exited(code)),
+            Stop::Killed(_) if self.is_abandoned => Some(Ending::Killed(LATEST.load(Ordering::Relaxed))),
+            Stop::Killed(signal) => Some(Ending::Killed(signal)),
+            _ => None,
+        }
     }
 
     /// Looks at a signal that is about to take effect, and says whether the program has just had it by the other route.

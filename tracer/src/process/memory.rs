@@ -1,12 +1,13 @@
 //! The memory of a traced process.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, IoSlice, IoSliceMut};
 use std::os::unix::fs::FileExt;
 
 use fold_x86::Memory;
+use nix::sys::uio::{RemoteIoVec, process_vm_readv, process_vm_writev};
 
-use super::Tid;
+use super::{Registers, Tid};
 use crate::Error;
 
 /// Reaches every mapped page, whatever its protection, until the process replaces its program.
@@ -18,7 +19,7 @@ impl RemoteMemory {
         file.map(Self).map_err(|error| Error::system("open the program's memory", error))
     }
 
-    pub(super) fn write(&self, address: u64, bytes: &[u8]) -> io::Result<()> {
+    pub fn write(&self, address: u64, bytes: &[u8]) -> io::Result<()> {
         self.0.write_all_at(bytes, address)
     }
 }
@@ -27,4 +28,39 @@ impl Memory for RemoteMemory {
     fn read(&self, address: u64, into: &mut [u8]) -> usize {
         self.0.read_at(into, address).unwrap_or(0)
     }
+}
+
+/// These copy as the thread itself would: once, and only where the protection of the pages allows it.
+impl Tid {
+    pub fn read(self, address: u64, into: &mut [u8]) -> io::Result<()> {
+        transfer(address, into.len(), |done, remote| {
+            process_vm_readv(self.pid(), &mut [IoSliceMut::new(&mut into[done..])], &[remote])
+        })
+    }
+
+    pub fn write(self, address: u64, bytes: &[u8]) -> io::Result<()> {
+        transfer(address, bytes.len(), |done, remote| {
+            process_vm_writev(self.pid(), &[IoSlice::new(&bytes[done..])], &[remote])
+        })
+    }
+
+    /// The registers after a `ret`.
+    pub fn returned(self, registers: Registers) -> io::Result<Registers> {
+        let mut target = [0; 8];
+        self.read(registers.rsp, &mut target)?;
+        Ok(Registers { rip: u64::from_le_bytes(target), rsp: registers.rsp + 8, ..registers })
+    }
+}
+
+/// One call stops after 2 GiB, or before a bad page, on which the next one fails.
+fn transfer(
+    address: u64,
+    bytes: usize,
+    mut copy: impl FnMut(usize, RemoteIoVec) -> nix::Result<usize>,
+) -> io::Result<()> {
+    let mut done = 0;
+    while done < bytes {
+        done += copy(done, RemoteIoVec { base: (address as usize).wrapping_add(done), len: bytes - done })?;
+    }
+    Ok(())
 }

@@ -6,12 +6,14 @@ mod interrupt;
 mod launch;
 mod locate;
 mod memory;
+mod newcomers;
 mod procfs;
 mod ptrace;
 
-pub use inject::share_region;
-pub use interrupt::Relay;
+pub use inject::{Caller, SYSCALL, map_code, share_region};
+pub use interrupt::{Relay, interrupts};
 pub use launch::Child;
 pub use memory::RemoteMemory;
+pub use newcomers::{Newcomers, UNTRACED_NOTE};
 pub use procfs::{Mapping, executable_mappings, has_handler, mapping_bytes};
 pub use ptrace::{Registers, SignalInfo, Stop, Tid, signal_bit, wait_any};

@@ -58,6 +58,11 @@ pub fn has_handler(thread: Tid, signal: i32) -> Result<bool, Error> {
     Ok(caught.is_some_and(|mask| mask & signal_bit(signal) != 0))
 }
 
+pub(super) fn is_zombie(thread: Tid) -> bool {
+    let text = fs::read(format!("/proc/{}/status", thread.0)).unwrap_or_default();
+    String::from_utf8_lossy(&text).lines().any(|line| line.starts_with("State:\tZ"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

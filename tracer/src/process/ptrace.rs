@@ -10,12 +10,16 @@ use std::{mem, thread};
 use nix::errno::Errno;
 use nix::libc;
 use nix::sys::ptrace;
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 
+use super::procfs::is_zombie;
 use crate::Error;
 
 /// How long to poll for a stop before sleeping. Stops come in bursts, and waking an idle core takes longer than most.
 const PATIENCE: Duration = Duration::from_micros(100);
+/// After this long, a thread that was about to stop may have been killed instead.
+const LONG_WAIT: Duration = Duration::from_millis(10);
 
 pub type Registers = libc::user_regs_struct;
 
@@ -99,9 +103,39 @@ impl Tid {
         Ok(wait(self.0)?.1)
     }
 
-    /// Whether a thread that we have left stopped has been killed since.
-    pub fn is_dying(self) -> bool {
-        ptrace::getevent(self.pid()) == Err(Errno::ESRCH)
+    /// Like [`Self::wait`] for a stop that is moments away, but leaves the thread's end for [`wait_any`] to report.
+    pub fn wait_while_alive(self) -> Result<Stop, Error> {
+        let flags = WaitPidFlag::WSTOPPED | WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT | WaitPidFlag::WNOHANG;
+        let ended = || failed(Errno::ESRCH);
+        let mut next_look = Instant::now() + LONG_WAIT;
+        loop {
+            match waitid(Id::Pid(self.pid()), flags | WaitPidFlag::__WALL) {
+                Ok(WaitStatus::Exited(..) | WaitStatus::Signaled(..)) | Err(Errno::ECHILD) => return Err(ended()),
+                // The end of a first thread shows only once the others have been collected.
+                Ok(WaitStatus::StillAlive) if Instant::now() < next_look => thread::yield_now(),
+                Ok(WaitStatus::StillAlive) if is_zombie(self) => return Err(ended()),
+                Ok(WaitStatus::StillAlive) => next_look += LONG_WAIT,
+                _ => return self.wait(),
+            }
+        }
+    }
+
+    /// A thread that we have left stopped can be killed at any moment. Requests to it then fail, which is no error:
+    /// its end is reported later.
+    pub fn excuse(self, error: Error) -> Result<(), Error> {
+        if ptrace::getevent(self.pid()) == Err(Errno::ESRCH) { Ok(()) } else { Err(error) }
+    }
+
+    /// Takes a process from its [`Stop::Executed`] to the end of `execve`, and gives the registers of its new program.
+    pub fn finish_exec(self) -> Result<Registers, Error> {
+        const CODE_SEGMENT_64: u64 = 0x33;
+        self.resume(0)?;
+        self.wait()?;
+        let registers = self.registers()?;
+        if registers.cs != CODE_SEGMENT_64 {
+            return Err(Error::Unsupported { what: "starts a 32-bit program" });
+        }
+        Ok(registers)
     }
 
     pub fn registers(self) -> Result<Registers, Error> {
@@ -123,7 +157,7 @@ impl Tid {
     }
 
     /// Runs without stopping at system calls.
-    pub(super) fn run(self, signal: i32) -> Result<(), Error> {
+    pub fn run(self, signal: i32) -> Result<(), Error> {
         self.restart(libc::PTRACE_CONT, signal)
     }
 

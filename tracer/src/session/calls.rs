@@ -6,12 +6,12 @@ use nix::libc;
 use super::Session;
 use super::threads::Activity;
 use crate::Error;
-use crate::process::{Registers, Tid, mapping_bytes};
+use crate::process::{Registers, Tid, UNTRACED_NOTE, mapping_bytes};
 use crate::syscalls::{Call, effects, may_block};
 
 const ARCH_SET_GS: u64 = 0x1001;
 
-impl Session {
+impl Session<'_> {
     pub(super) fn on_syscall_entry(&mut self, tid: Tid) -> Result<(), Error> {
         let registers = tid.registers()?;
         let thread = self.threads.running();
@@ -50,7 +50,7 @@ impl Session {
         let emit = &mut |event| self.stream.emit(event);
         if let Some(remapped) = self.space.follow(call, result, &|start| mapping_bytes(tid, start), emit) {
             for addresses in remapped {
-                self.image.remapped(&addresses, &mut self.program)?;
+                self.image.remapped(&addresses, &mut self.program, &mut self.hooks.binaries)?;
             }
         } else if !effects(call, result, &self.image.memory, emit) {
             self.lose(format!("The effects of system call {} on memory are not known.", call.number));
@@ -63,8 +63,8 @@ impl Session {
     pub(super) fn on_clone(&mut self, tid: Tid) -> Result<(), Error> {
         let flags = Call::new(&tid.registers()?).clone_flags(&self.image.memory);
         let new = tid.offspring()?;
-        if self.threads.meet(new)? {
-            self.adopt(new, flags).or_else(|error| if new.is_dying() { Ok(()) } else { Err(error) })?;
+        if self.threads.newcomers.meet(new)? {
+            self.adopt(new, flags).or_else(|error| new.excuse(error))?;
         }
         tid.resume(0)
     }
@@ -77,9 +77,10 @@ impl Session {
             return Ok(());
         }
         self.stream.emit(Event::Forked);
-        self.notes.insert(
-            "The program started other processes, which ran untraced; to profile one, put `fold run` before it.".into(),
-        );
+        self.notes.insert(UNTRACED_NOTE.into());
+        if flags & libc::CLONE_VM == 0 {
+            self.hooks.part_with(new)?;
+        }
         if flags & (libc::CLONE_VM | libc::CLONE_VFORK) == libc::CLONE_VM {
             self.stream.emit(Event::Shared(0..self.image.region.base));
             self.stream.emit(Event::Shared(self.image.region.addresses().end..1 << 47));

@@ -10,19 +10,20 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use fold_folder::event::Event;
-use fold_profile::Ending;
 use fold_x86::Program;
 
 use self::threads::{Activity, Threads};
+use crate::hooks::{Dispatcher, Hooks};
 use crate::image::Image;
 use crate::process::{Child, Registers, Relay, RemoteMemory, Stop, Tid, share_region, wait_any};
 use crate::stream::Producer;
 use crate::syscalls::AddressSpace;
 use crate::{Error, Options, Outcome};
 
-struct Session {
+struct Session<'a> {
     program: Program,
     image: Image,
+    hooks: Dispatcher<'a>,
     space: AddressSpace,
     stream: Producer,
     threads: Threads,
@@ -30,13 +31,14 @@ struct Session {
     notes: BTreeSet<String>,
 }
 
-pub fn run(command: &[OsString], options: &Options, stream: Producer) -> Result<Outcome, Error> {
+pub fn run(command: &[OsString], options: &Options, hooks: &mut dyn Hooks, stream: Producer) -> Result<Outcome, Error> {
     let mut child = Child::launch(command)?;
     let relay = Relay::to(child.id);
     let (image, registers) = load(child.id)?;
     let mut session = Session {
         program: Program::new(options.summarise),
         image,
+        hooks: Dispatcher::new(hooks),
         space: AddressSpace::default(),
         stream,
         threads: Threads::new(child.id),
@@ -49,13 +51,10 @@ pub fn run(command: &[OsString], options: &Options, stream: Producer) -> Result<
             Some(turn) => turn,
             None => wait_any()?,
         };
-        match stop {
-            Stop::Exited(code) if tid == child.id && session.relay.interrupted() => break Ending::Interrupted(code),
-            Stop::Exited(code) if tid == child.id => break Ending::Exited(code),
-            Stop::Killed(signal) if tid == child.id => break Ending::Killed(signal),
-            // A thread can be killed at any moment. Requests to it then fail, and its end is reported later.
-            _ => session.on_stop(tid, stop).or_else(|error| if tid.is_dying() { Ok(()) } else { Err(error) })?,
+        if let Some(ending) = session.relay.ending(tid, stop) {
+            break ending;
         }
+        session.on_stop(tid, stop).or_else(|error| tid.excuse(error))?;
     };
     child.ended = true;
     Ok(Outcome { ending, notes: session.notes.into_iter().collect() })
@@ -63,18 +62,12 @@ pub fn run(command: &[OsString], options: &Options, stream: Producer) -> Result<
 
 /// Prepares a process that is at its [`Stop::Executed`]. Gives the registers with which its program starts.
 pub fn load(process: Tid) -> Result<(Image, Registers), Error> {
-    const CODE_SEGMENT_64: u64 = 0x33;
-    process.resume(0)?;
-    process.wait()?;
-    let registers = process.registers()?;
-    if registers.cs != CODE_SEGMENT_64 {
-        return Err(Error::Unsupported { what: "starts a 32-bit program" });
-    }
+    let registers = process.finish_exec()?;
     let memory = RemoteMemory::open(process)?;
     Ok((Image::new(share_region(process, registers, &memory)?, memory)?, registers))
 }
 
-impl Session {
+impl Session<'_> {
     fn start(&mut self, tid: Tid, mut registers: Registers) -> Result<(), Error> {
         self.stream.attach(Arc::clone(&self.image.region));
         registers.gs_base = self.image.region.base;
@@ -109,6 +102,7 @@ impl Session {
     fn on_exec(&mut self, process: Tid) -> Result<(), Error> {
         self.stream.emit(Event::Replaced);
         self.program.unmap(0..u64::MAX);
+        self.hooks.replace();
         self.space = AddressSpace::default();
         self.threads.replace(process);
         let registers;
@@ -117,7 +111,7 @@ impl Session {
     }
 
     fn enter(&mut self, tid: Tid, native: u64) -> Result<u64, Error> {
-        self.image.enter(native, tid, &mut self.program, &mut self.stream)
+        self.image.enter(native, tid, &mut self.program, &mut self.hooks, &mut self.stream)
     }
 
     /// Reports that something has no record.

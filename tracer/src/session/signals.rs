@@ -47,7 +47,7 @@ impl Signals {
     }
 }
 
-impl Session {
+impl Session<'_> {
     pub(super) fn on_signal(&mut self, tid: Tid, signal: i32) -> Result<(), Error> {
         let entering = |activity: &mut Activity| matches!(activity, Activity::EnteringHandler(_));
         // If the frame cannot be written, `SIGSEGV` comes instead.

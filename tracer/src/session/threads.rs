@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::Session;
 use super::signals::{Interruption, Signals};
 use crate::Error;
-use crate::process::{Registers, Stop, Tid};
+use crate::process::{Newcomers, Registers, Stop, Tid};
 use crate::region::Slot;
 use crate::syscalls::Call;
 use crate::translate::Trap;
@@ -41,8 +41,7 @@ pub struct Threads {
     /// Whose records the sink takes the next ones for.
     reported: ThreadId,
     waiting: VecDeque<(Tid, Stop)>,
-    /// New threads and processes that have stopped before their creator.
-    unannounced: Vec<Tid>,
+    pub newcomers: Newcomers,
     created: u32,
 }
 
@@ -59,7 +58,7 @@ impl Threads {
             running: Some(first),
             reported: ThreadId(0),
             waiting: VecDeque::new(),
-            unannounced: Vec::new(),
+            newcomers: Newcomers::default(),
             created: 1,
         }
     }
@@ -82,14 +81,6 @@ impl Threads {
         self.running = None;
     }
 
-    /// Waits for the first stop of a new thread or process. It has none if it has been killed.
-    pub fn meet(&mut self, tid: Tid) -> Result<bool, Error> {
-        if self.unannounced.extract_if(.., |early| *early == tid).count() > 0 {
-            return Ok(true);
-        }
-        Ok(!matches!(tid.wait()?, Stop::Exited(_) | Stop::Killed(_)))
-    }
-
     pub fn add(&mut self, tid: Tid, fs_base: u64) -> ThreadId {
         let id = ThreadId(self.created);
         self.created += 1;
@@ -99,7 +90,7 @@ impl Threads {
     }
 }
 
-impl Session {
+impl Session<'_> {
     /// If no thread runs, gives the turn to the one that has waited longest, with the stop that it is at.
     pub(super) fn next_turn(&mut self) -> Option<(Tid, Stop)> {
         if self.threads.running.is_some() {
@@ -119,7 +110,7 @@ impl Session {
     /// Puts off the stop of a thread whose turn it is not.
     pub(super) fn hold(&mut self, tid: Tid, stop: Stop) {
         if !self.threads.all.contains_key(&tid) {
-            return self.threads.unannounced.push(tid);
+            return self.threads.newcomers.keep(tid);
         }
         self.threads.waiting.push_back((tid, stop));
         // The running thread may be at `pause` and undo the second store. Its next `pause` then ends its turn.
@@ -164,6 +155,6 @@ impl Session {
         }
         self.threads.all.remove(&tid);
         self.threads.waiting.retain(|(waiting, _)| *waiting != tid);
-        self.threads.unannounced.retain(|early| *early != tid);
+        self.threads.newcomers.forget(tid);
     }
 }

@@ -2,7 +2,8 @@
 
 use super::Session;
 use crate::Error;
-use crate::process::{Registers, Tid};
+use crate::hooks::{Aids, Next};
+use crate::process::{Registers, SYSCALL, Tid};
 use crate::region::{Region, Slot};
 use crate::translate::{Gpr, GprSet, Site, SiteKind, TRAP_REGISTERS, Trap};
 
@@ -15,7 +16,7 @@ pub fn unspill(registers: &mut Registers, spilled: GprSet, region: &Region) {
     }
 }
 
-impl Session {
+impl Session<'_> {
     /// The thread is on its way out of the trap's system call.
     pub(super) fn on_trap(&mut self, tid: Tid, trap: Trap, mut registers: Registers) -> Result<(), Error> {
         let address = self.image.region.get(Slot::ARGUMENT);
@@ -24,6 +25,11 @@ impl Session {
         registers.orig_rax = u64::MAX;
         registers.rip = match trap {
             Trap::Poll => address,
+            Trap::Hook => return self.on_hook(tid, Registers { rip: address, ..registers }, registers.rip),
+            Trap::Miss if address == self.comeback() => {
+                let next = self.hooks.come_back(tid, &registers, &self.image.memory, &mut |it| self.stream.emit(it))?;
+                return self.follow_hook(tid, next);
+            }
             Trap::Miss => self.enter(tid, address)?,
             Trap::Stale => {
                 self.image.rewritten(address, &mut self.program)?;
@@ -41,5 +47,25 @@ impl Session {
         };
         tid.set_registers(registers)?;
         if trap == Trap::Poll { self.proceed_last(tid) } else { self.proceed(tid) }
+    }
+
+    /// A return to this address is a miss for ever, since no native code is there.
+    fn comeback(&self) -> u64 {
+        self.image.cache.traps.address(Trap::Hook)
+    }
+
+    fn on_hook(&mut self, tid: Tid, registers: Registers, after_syscall: u64) -> Result<(), Error> {
+        let aids = Aids { syscall: after_syscall - SYSCALL.len() as u64, comeback: self.comeback() };
+        let next = self.hooks.call(tid, registers, aids, &self.image.memory, &mut |it| self.stream.emit(it))?;
+        self.follow_hook(tid, next)
+    }
+
+    fn follow_hook(&mut self, tid: Tid, next: Next) -> Result<(), Error> {
+        tid.set_registers(match next {
+            Next::Jump(registers) => Registers { rip: self.enter(tid, registers.rip)?, ..registers },
+            Next::Original(registers) => Registers { rip: self.image.cache.original(registers.rip), ..registers },
+            Next::Abandon => return self.relay.abandon(),
+        })?;
+        self.proceed(tid)
     }
 }

@@ -67,6 +67,10 @@ impl Translator<'_> {
         }
         self.labels[index].inside = self.code.here();
         self.body(block, &mut scratch);
+        if index == 0 && self.target.is_hooked(block.address) {
+            self.traps.raise(&mut self.code, Trap::Hook, block.address, 0);
+            self.original = Some(self.code.here());
+        }
         self.exit(index);
     }
 

@@ -80,6 +80,8 @@ pub struct Translation {
     pub sites: Vec<Site>,
     /// Why the instruction at a native address raises [`Trap::Refused`].
     pub refusals: Vec<(u64, String)>,
+    /// If the routine is hooked, where its own code goes on after [`Trap::Hook`].
+    pub original: Option<u64>,
 }
 
 /// Code that rarely runs, and so comes after all the blocks.
@@ -118,6 +120,7 @@ struct Translator<'a> {
     links: Vec<(Jump, u64)>,
     sites: Vec<Site>,
     refusals: Vec<(u64, String)>,
+    original: Option<u64>,
 }
 
 /// Translates `routine` to run at `origin`. What cannot be translated traps, so it matters only if it is reached.
@@ -138,6 +141,7 @@ pub fn translate(routine: &Routine, target: &dyn Target, traps: Traps, origin: u
         links: Vec::new(),
         sites: Vec::new(),
         refusals: Vec::new(),
+        original: None,
     };
     (0..routine.blocks.len()).for_each(|index| translator.block(index));
     translator.finish()
@@ -184,7 +188,7 @@ impl Translator<'_> {
             self.code.bytes(&value.to_le_bytes());
         }
         self.code.align(16);
-        let Self { code, entries, links, sites, refusals, .. } = self;
-        Translation { code: code.finish(), entries, links, sites, refusals }
+        let Self { code, entries, links, sites, refusals, original, .. } = self;
+        Translation { code: code.finish(), entries, links, sites, refusals, original }
     }
 }

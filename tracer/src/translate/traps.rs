@@ -21,9 +21,11 @@ pub enum Trap {
     Refused,
     /// The bytes at this native address are no instruction that we know.
     Undecodable,
+    /// The hooked function at this native address has been called, and its entry is on record.
+    Hook,
 }
 
-const ALL: [Trap; 5] = [Trap::Miss, Trap::Poll, Trap::Stale, Trap::Refused, Trap::Undecodable];
+const ALL: [Trap; 6] = [Trap::Miss, Trap::Poll, Trap::Stale, Trap::Refused, Trap::Undecodable, Trap::Hook];
 const STUB_BYTES: u64 = 64;
 
 /// Must be in their slots on the way to a trap, a lookup entry or a failed lookup, with the address in `rax`.

@@ -13,6 +13,7 @@ mod dwarf;
 mod elf;
 mod linkage;
 mod model;
+mod names;
 mod range_map;
 mod source;
 mod symbols;
@@ -32,6 +33,7 @@ pub use model::{
     Base, Directive, Evident, EvidentKind, Extent, FileAddress, Frame, FunctionInfo, Location, Position, Returns,
     SourceLoop, Variable, VariableKind,
 };
+pub use names::NamedSymbol;
 use symbols::Symbols;
 use unwind::Unwind;
 
@@ -83,6 +85,15 @@ impl Binary {
     /// The file name, without its directory.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn has_section(&self, name: &str) -> bool {
+        self.file.section(name).is_some()
+    }
+
+    /// The symbols in `.symtab` and `.dynsym` whose mangled, unversioned names are wanted. Nothing is kept.
+    pub fn symbols_named(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<NamedSymbol<'_>> {
+        names::find(&self.file, is_wanted)
     }
 
     /// The address at which a mapping of the file from the page-aligned `file_offset` starts.
@@ -187,7 +198,7 @@ impl Binary {
     }
 
     fn has_symtab(&self) -> bool {
-        self.file.section(".symtab").is_some()
+        self.has_section(".symtab")
     }
 
     fn symbols(&self) -> &Symbols {
