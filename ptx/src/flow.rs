@@ -38,6 +38,16 @@ impl Instruction {
         }
     }
 
+    /// Whether the lanes that execute it can go on at different places: a guarded jump, call or exit, a `brx`, or an
+    /// indirect call.
+    pub fn may_branch(&self) -> bool {
+        match &*self.opcode {
+            "brx" => true,
+            "call" => self.guard.is_some() || self.operands.iter().any(|it| matches!(it, Operand::Register(_))),
+            _ => self.guard.is_some() && self.ends_block(),
+        }
+    }
+
     fn ends_block(&self) -> bool {
         matches!(&*self.opcode, "bra" | "brx" | "ret" | "exit" | "trap")
     }
@@ -87,6 +97,10 @@ impl Flow {
         let mut around: Vec<_> = std::iter::successors(innermost, |&inner| self.loops[inner].parent).collect();
         around.reverse();
         around
+    }
+
+    pub(crate) fn is_in_loop(&self, block: usize, outer: usize) -> bool {
+        std::iter::successors(self.innermost[block], |&inner| self.loops[inner].parent).any(|around| around == outer)
     }
 
     /// Finds inner loops first, and contracts each into its header, so that no block is walked twice.

@@ -58,7 +58,6 @@ impl Search {
 pub(crate) struct Dominators {
     /// Absent for the root, and for a node that it does not reach.
     pub immediate: Vec<Option<usize>>,
-    pub children: Vec<Vec<usize>>,
     /// A search of the tree of dominators.
     pub tree: Search,
 }
@@ -77,7 +76,7 @@ impl Dominators {
             immediate[node] = Some(dominator);
             children[dominator].push(node);
         }
-        Dominators { immediate, tree: Search::from(root, &children), children }
+        Dominators { immediate, tree: Search::from(root, &children) }
     }
 
     pub fn dominates(&self, dominator: usize, node: usize) -> bool {

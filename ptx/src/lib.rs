@@ -1,5 +1,6 @@
 //! Parses, prints, analyses and transforms PTX. It knows nothing of running it.
 
+mod divergence;
 pub mod fatbin;
 mod flow;
 mod graph;
@@ -8,6 +9,7 @@ mod parse;
 mod print;
 mod syntax;
 
+pub use divergence::{Claim, Divergence, Reason, Verdict};
 pub use flow::{Flow, Loop};
 pub use link::{LinkError, link};
 pub use parse::{MAX_TEXT_BYTES, ParseError, parse};
