@@ -46,9 +46,33 @@ pub struct Run {
     /// Log and check every access, with no shortcut (much slower)
     #[arg(long)]
     pub reference: bool,
+    /// Profile only one side of a CUDA program
+    #[arg(long, value_enum, value_name = "SIDE")]
+    pub only: Option<Side>,
+    /// Where CUDA kernels run
+    #[arg(long, value_enum, value_name = "WHERE", default_value_t = Gpu::Auto)]
+    pub gpu: Gpu,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Side {
+    /// The host code. Kernels run, but nothing of them is recorded
+    Cpu,
+    /// The kernels. The host code runs at full speed
+    Gpu,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Gpu {
+    /// Let fold choose. For now it always emulates
+    Auto,
+    /// In fold's emulator, which needs no GPU
+    Emulate,
+    /// On an NVIDIA GPU, with counters added to their PTX
+    Device,
 }
 
 #[derive(Debug, Args)]

@@ -1,6 +1,7 @@
 //! The command line of fold. It joins the tracer, the analysis and the reports, and holds no algorithm.
 
 mod arguments;
+mod cuda;
 mod handover;
 mod machine;
 mod merge;

@@ -10,7 +10,8 @@ const QUIET: Duration = Duration::from_secs(2);
 const REDRAW: Duration = Duration::from_millis(200);
 
 /// Draws only when told of progress, so a program that waits at a prompt keeps the terminal to itself.
-/// Dropping it clears the line.
+/// Its clones share the line, and dropping the last clears it.
+#[derive(Clone)]
 pub struct Progress {
     bar: ProgressBar,
     /// Absent when stderr is no terminal.
@@ -27,9 +28,17 @@ impl Progress {
     }
 
     pub fn traced(&mut self, instructions: impl FnOnce() -> u64) {
+        self.draw(|| format!("traced {} instructions", fold_report::rounded(instructions())));
+    }
+
+    pub fn in_cuda_call(&mut self, number: u64) {
+        self.draw(|| format!("running kernels, at CUDA call {number}"));
+    }
+
+    fn draw(&mut self, message: impl FnOnce() -> String) {
         if self.next_draw.is_some_and(|due| Instant::now() >= due) {
             self.next_draw = Some(Instant::now() + REDRAW);
-            self.bar.set_message(format!("traced {} instructions", fold_report::rounded(instructions())));
+            self.bar.set_message(message());
             self.bar.tick();
         }
     }

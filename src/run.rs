@@ -4,9 +4,12 @@ use std::path::Path;
 
 use anyhow::ensure;
 use fold_folder::{Analysis, Method};
+use fold_gpu_trace::Findings;
 use fold_profile::{Ending, Profile};
 use fold_tracer::Options;
 
+use crate::arguments::Side;
+use crate::cuda::Cuda;
 use crate::progress::Progress;
 use crate::show::{self, OutputFile, same_file};
 use crate::{arguments, machine};
@@ -47,11 +50,19 @@ fn refuse_collisions(arguments: &arguments::Run) -> anyhow::Result<()> {
 fn measure(arguments: &arguments::Run) -> anyhow::Result<Profile> {
     let mut analysis = Analysis::new(if arguments.reference { Method::Reference } else { Method::Fast });
     let mut progress = Progress::start();
-    let outcome = fold_tracer::trace(&arguments.command, &Options { summarise: !arguments.reference }, &mut |event| {
-        analysis.feed(event);
-        progress.traced(|| analysis.instructions());
-    })?;
+    let mut cuda = Cuda::new(arguments, progress.clone());
+    let outcome = if arguments.only == Some(Side::Gpu) {
+        fold_tracer::run_natively(&arguments.command, &mut cuda)?
+    } else {
+        fold_tracer::trace(&arguments.command, &Options { summarise: !arguments.reference }, &mut cuda, &mut |event| {
+            analysis.feed(event);
+            progress.traced(|| analysis.instructions());
+        })?
+    };
     progress.finishing();
+    let Findings { kernels, notes } = cuda.finish();
     let command = arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    Ok(analysis.finish(command, outcome.ending, outcome.notes, machine::this_one()))
+    let profile = analysis.finish(command, outcome.ending, [outcome.notes, notes].concat(), machine::this_one());
+    drop(kernels);
+    Ok(profile)
 }
