@@ -1,0 +1,6 @@
+mod arithmetic;
+mod faults;
+mod grids;
+mod rounding;
+mod support;
+mod warps;
