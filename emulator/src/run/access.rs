@@ -77,7 +77,7 @@ impl Step<'_, '_> {
     ) -> Result<(), Stop> {
         let bytes = access.bytes();
         if addresses.iter().fold(0, |all, address| all | address) & (bytes - 1) != 0 {
-            let lanes = lanes & lanes_where(|lane| addresses[lane] % bytes != 0);
+            let lanes = lanes & lanes_where(|lane| !addresses[lane].is_multiple_of(bytes));
             return Err(self.stop(
                 path,
                 lanes,
