@@ -9,8 +9,10 @@
 mod advice;
 mod excerpt;
 mod explain;
+mod gpu;
 mod json;
 mod library;
+pub mod listing;
 mod names;
 mod page;
 mod sources;

@@ -1,6 +1,7 @@
 //! The JSON report. `docs/json.md` describes its keys.
 
 mod advice;
+mod kernels;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -31,7 +32,7 @@ pub fn json(profile: &Profile, review: &Review, output: &mut dyn Write) -> io::R
         cautions: review.cautions.iter().map(|caution| Caution::of(profile, caution, &names)).collect(),
         races: review.races.iter().map(|race| Race::of(profile, race, &names)).collect(),
         edited_sources: &review.edited,
-        kernels: [],
+        kernels: profile.kernels.iter().map(kernels::Kernel::of).collect(),
     };
     // The serialiser writes a few bytes at a time, which is slow through a `dyn`.
     let mut output = io::BufWriter::with_capacity(1 << 16, output);
@@ -62,7 +63,7 @@ struct Report<'a, L, C, A, D> {
     cautions: Vec<Caution>,
     races: Vec<Race<'a>>,
     edited_sources: &'a [String],
-    kernels: [(); 0],
+    kernels: Vec<kernels::Kernel<'a>>,
 }
 
 #[derive(Serialize)]

@@ -3,7 +3,23 @@
 use crate::Language;
 use crate::text::Span;
 
-/// The text in ASCII, without GNU attributes, and with a plain return type for each function in the old style.
+/// How far a closing bracket is looked for.
+const MAX_BYTES: usize = 1000;
+const ATTRIBUTES: [&[u8]; 3] = [b"__attribute__", b"__launch_bounds__", b"__align__"];
+const CUDA_QUALIFIERS: [&[u8]; 9] = [
+    b"__global__",
+    b"__device__",
+    b"__host__",
+    b"__shared__",
+    b"__constant__",
+    b"__managed__",
+    b"__grid_constant__",
+    b"__forceinline__",
+    b"__noinline__",
+];
+
+/// The text in ASCII, without GNU attributes and CUDA's extensions, and with a plain return type for each function in
+/// the old style.
 pub(super) fn respell(text: &[u8], language: Language) -> Vec<u8> {
     let mut text: Vec<u8> = text.iter().map(|&byte| if byte.is_ascii() { byte } else { b'_' }).collect();
     let mut depth = 0_usize;
@@ -20,10 +36,12 @@ pub(super) fn respell(text: &[u8], language: Language) -> Vec<u8> {
                 heading.take().into_iter().for_each(|name| give_plain_type(&mut text, name));
             }
             b'}' => depth = depth.saturating_sub(1),
-            _ if text[word.clone()] == *b"__attribute__" => {
+            _ if ATTRIBUTES.contains(&&text[word.clone()]) => {
                 at = after_parentheses(&text, at).unwrap_or(at);
                 text[word.start..at].fill(b' ');
             }
+            _ if CUDA_QUALIFIERS.contains(&&text[word.clone()]) => text[word].fill(b' '),
+            b'<' if text[at..].starts_with(b"<<") => at = blank_launch(&mut text, at - 1).unwrap_or(at),
             _ if depth == 0 && language == Language::C && !word.is_empty() => {
                 let Some(end) = after_parentheses(&text, at) else { continue };
                 let next = text.get(skip(&text, end, |it| it.is_ascii_whitespace()));
@@ -35,6 +53,15 @@ pub(super) fn respell(text: &[u8], language: Language) -> Vec<u8> {
         }
     }
     text
+}
+
+/// Turns `kernel<<<grid, block>>>(a)` into `kernel(  grid, block  )(a)`, which reads the same variables.
+fn blank_launch(text: &mut [u8], start: usize) -> Option<usize> {
+    let statement = text[start..text.len().min(start + MAX_BYTES)].split(|&byte| byte == b';').next()?;
+    let end = start + statement.windows(3).rposition(|it| it == b">>>")?;
+    text[start..start + 3].copy_from_slice(b"(  ");
+    text[end..end + 3].copy_from_slice(b"  )");
+    Some(start + 3)
 }
 
 /// Drops the stars before a function's name, or puts a type there if it has none.
@@ -61,7 +88,6 @@ fn after_literal(text: &[u8], inside: usize, quote: u8) -> usize {
 
 /// The end of the parentheses that come next, if they close soon.
 fn after_parentheses(text: &[u8], start: usize) -> Option<usize> {
-    const MAX_BYTES: usize = 1000;
     let open = Some(skip(text, start, |it| it.is_ascii_whitespace())).filter(|&it| text.get(it) == Some(&b'('))?;
     let mut depth = 0;
     let length = text[open..].iter().take(MAX_BYTES).position(|&byte| {

@@ -1,0 +1,162 @@
+//! The branches of the source. The PTX mostly jumps when the source's condition fails, but not always.
+
+use fold_profile::{Branch, BranchKind, Pattern, Split};
+use fold_ptx::Site;
+use fold_source::{Kind, Statement};
+
+use super::statement::holder;
+use super::{Describer, grouped, simple};
+use crate::formula::{Atom, Formula, Operator};
+use crate::guess::Role;
+use crate::record::Probe;
+
+const MOST_SPLITS: usize = 32;
+
+impl Describer<'_> {
+    pub(super) fn branches(&self, probes: &[&Probe]) -> Vec<Branch> {
+        let key = |probe: &Probe| (self.statement_key(probe.site), probe.guess.role == Role::Indirect);
+        grouped(probes, key).iter().map(|group| self.branch(group)).collect()
+    }
+
+    fn branch(&self, probes: &[&Probe]) -> Branch {
+        let kind = self.kind(probes);
+        let senses: Vec<_> = probes.iter().map(|probe| self.holds_by_jumping(probe.site, kind)).collect();
+        let sensed = || probes.iter().copied().zip(senses.iter().copied());
+        let conditions = self.conditions(sensed(), kind).unwrap_or_default();
+        let taken = |(probe, jumps): (&Probe, bool)| {
+            let counts = self.record.layout.number(probe.site).map(|it| self.record.counts[it]).unwrap_or_default();
+            if jumps { counts.enabled } else { counts.active.saturating_sub(counts.enabled) }
+        };
+        let splits = sensed().flat_map(|(probe, jumps)| {
+            probe
+                .evidence
+                .splits
+                .iter()
+                .map(move |&it| if jumps { it } else { Split { taken: it.lanes & !it.taken, ..it } })
+        });
+        let texts = simple(conditions.iter().map(|condition| self.worded(condition)).collect());
+        let is_invariant = |probe: &&Probe| {
+            let formula = probe.evidence.formula.value().filter(|_| kind == BranchKind::If && !probe.guess.is_open());
+            formula
+                .zip(probe.loops.last())
+                .is_some_and(|(it, looped)| looped.is_some_and(|looped| !it.has(&Atom::Iteration(looped))))
+        };
+        let invariant_in = self.innermost(probes[0]).filter(|_| probes.iter().all(is_invariant));
+        Branch {
+            place: self.place_id(probes[0].site),
+            instructions: probes.iter().map(|probe| self.index(probe.site) as u32).collect(),
+            kind,
+            counts: probes.iter().map(|probe| self.counts(probe.site)).sum(),
+            taken: sensed().map(taken).sum(),
+            is_uniform: probes.iter().all(|probe| !probe.evidence.may_diverge),
+            cause: self.cause(probes),
+            conditions: texts,
+            pattern: conditions.iter().map(pattern).max().unwrap_or_default(),
+            axes: [0, 1, 2].map(|axis| conditions.iter().any(|it| it.has(&Atom::Thread(axis)))),
+            invariant_in: invariant_in.map(|rolled| self.place_id(rolled.latch)),
+            splits: splits.take(MOST_SPLITS).collect(),
+        }
+    }
+
+    fn worded(&self, condition: &Formula) -> String {
+        match condition.as_constant() {
+            Some(value) => (value != 0).to_string(),
+            None => self.named(condition).to_string(),
+        }
+    }
+
+    /// A loop has one only if it is not unrolled: that for going on after an iteration.
+    fn conditions<'p>(
+        &self,
+        sensed: impl Iterator<Item = (&'p Probe, bool)>,
+        kind: BranchKind,
+    ) -> Option<Vec<Formula>> {
+        let mut copies = Vec::new();
+        for (probe, jumps) in sensed {
+            if kind == BranchKind::Loop {
+                let own = self
+                    .innermost(probe)
+                    .filter(|rolled| self.statement_key(rolled.latch) == self.statement_key(probe.site));
+                match own {
+                    Some(rolled) if rolled.factor > 1 => return None,
+                    Some(_) => {}
+                    None => continue,
+                }
+            }
+            let formula = self.settled(probe.evidence.formula.value()?);
+            copies.push((probe, if jumps { formula } else { formula.negated() }));
+        }
+        Some(self.rolled_up(&copies, false))
+    }
+
+    fn kind(&self, probes: &[&Probe]) -> BranchKind {
+        let is_loop = match self.spot(probes[0].site).filter(|_| self.is_in_users_code(probes[0].site)) {
+            Some(spot) => spot.own_loop().is_some(),
+            None => probes.iter().any(|probe| self.innermost(probe).is_some_and(|it| it.latch == probe.site)),
+        };
+        match probes[0].guess.role {
+            Role::Indirect => BranchKind::Indirect,
+            _ if is_loop => BranchKind::Loop,
+            _ => BranchKind::If,
+        }
+    }
+
+    fn is_in_users_code(&self, site: Site) -> bool {
+        self.place_of(site).source.as_ref().is_some_and(|at| at.is_users())
+    }
+
+    /// Whether the jump, and not the next instruction, is where the source's condition holds.
+    fn holds_by_jumping(&self, site: Site, kind: BranchKind) -> bool {
+        let Some(&target) = self.record.instruction(site).targets().first().filter(|_| kind != BranchKind::Indirect)
+        else {
+            return true;
+        };
+        if let Some(stays) = self.staying_side(site).filter(|_| kind == BranchKind::Loop) {
+            return stays;
+        }
+        let spot = self.spot(site).filter(|_| self.is_in_users_code(site));
+        let arms = match spot.as_ref().and_then(|spot| spot.statement()).map(|it| &it.kind) {
+            Some(Kind::Branching(arms)) => &arms[..],
+            _ => &[],
+        };
+        let [jumping, falling] = [target, site.instruction + 1].map(|start| self.likeness_to_true(site, start, arms));
+        jumping > falling
+    }
+
+    /// How much the code from `start` looks like what runs when the condition of the branch at `site` holds.
+    fn likeness_to_true(&self, site: Site, start: usize, arms: &[Vec<Statement>]) -> i8 {
+        let (flow, code) = (self.record.flow(site.function), &self.record.body(site.function).instructions);
+        let start = match code.get(start).filter(|it| it.guard.is_none()).map(|it| it.targets()) {
+            Some(&[target]) => target,
+            _ => start,
+        };
+        let only_jumps = |arm: &Vec<Statement>| matches!(&arm[..], [it] if it.uses.jumps && it.uses.references.is_empty() && it.uses.calls.is_empty());
+        if start == flow.reconvergence(site.instruction) || start == code.len() {
+            return if arms.first().is_some_and(only_jumps) { 1 } else { -1 };
+        }
+        let file = self.place_of(site).source.as_ref().map(|at| &at.file);
+        let block = (start..code.len()).take_while(|&it| flow.block_of(it) == flow.block_of(start));
+        let places = block.map(|instruction| self.place_of(Site { instruction, ..site }));
+        let frames = places.flat_map(|place| place.source.iter().chain(place.inlined_into.iter().map(|it| &it.1)));
+        let mut positions = frames.filter(|at| Some(&at.file) == file).map(|at| (at.line, at.column));
+        match positions.find_map(|position| arms.iter().position(|arm| holder(arm, position).is_some())) {
+            Some(0) => 2,
+            Some(_) => -2,
+            None => 0,
+        }
+    }
+}
+
+fn pattern(condition: &Formula) -> Pattern {
+    let repeats = |atom: &Atom| {
+        matches!(atom, Atom::Apply(Operator::Remainder | Operator::And | Operator::Xor, _))
+            && atom.any(&Atom::is_thread)
+    };
+    match condition.as_applied().filter(|_| condition.any(&Atom::is_thread)) {
+        None => Pattern::Uniform,
+        Some((Operator::Both | Operator::Either, operands)) => operands.iter().map(pattern).max().unwrap_or_default(),
+        Some(_) if condition.any(&repeats) => Pattern::Periodic,
+        Some((Operator::IsNegative, _)) => Pattern::Range,
+        Some(_) => Pattern::Point,
+    }
+}

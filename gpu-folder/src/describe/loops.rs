@@ -1,0 +1,227 @@
+//! Rolls up the copies that the compiler made of a statement in a loop.
+//!
+//! Unrolled by 4, `a[k]` becomes `a[4*n]` to `a[4*n + 3]` in one loop of the PTX, and `a[trips + m]` in a second for
+//! the remainder. With `k = 4*n` the first is `a[k]` again, the next three are its values at `k + 1` to `k + 3`, and
+//! the last differs from it by whole steps of `k`. A loop that is unrolled in full leaves a progression of constants.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fold_ptx::{Site, Type};
+use fold_source::Statement;
+
+use super::Describer;
+use crate::formula::{Atom, Formula, Operator, SourceLoop, gcd};
+use crate::guess::Role;
+use crate::record::Probe;
+
+/// Fewer constants than this are no sign of a loop.
+const LEAST_PROGRESSION: usize = 3;
+
+/// A loop of the PTX.
+#[derive(Clone)]
+pub struct Rolled {
+    pub counter: Atom,
+    /// The source's iterations in one of its own.
+    pub factor: i64,
+    /// The branch that ends it.
+    pub latch: Site,
+}
+
+/// By function and loop.
+pub type Loops = BTreeMap<(usize, usize), Rolled>;
+
+/// A form that stands for several copies.
+struct Kept {
+    formula: Formula,
+    /// The function and the innermost loop of its first copy.
+    home: (usize, Option<usize>),
+    counter: Option<Atom>,
+    /// The copies in the same loop that have not come yet.
+    awaited: Vec<Formula>,
+}
+
+impl Describer<'_> {
+    pub(super) fn find_loops(&self) -> Loops {
+        let mut loops = Loops::new();
+        for &function in self.starts.keys() {
+            let flow = self.record.flow(function);
+            let mut members = vec![Vec::new(); flow.loops().len()];
+            for block in flow.blocks() {
+                if let Some(&innermost) = flow.loops_around(block.start).last() {
+                    members[innermost].extend(block.map(|instruction| Site { function, instruction }));
+                }
+            }
+            for (looped, members) in members.iter().enumerate() {
+                loops.insert((function, looped), self.rolled(looped, members));
+            }
+        }
+        loops
+    }
+
+    /// Takes the instructions of the loop that are in no inner one.
+    fn rolled(&self, looped: usize, members: &[Site]) -> Rolled {
+        let exits: Vec<_> = members.iter().copied().filter(|&site| self.staying_side(site).is_some()).collect();
+        let in_header = exits.iter().rev().find_map(|&site| Some((site, counter(self.spot(site)?.own_loop()?))));
+        let (latch, counter) = in_header.unwrap_or_else(|| {
+            let latch = *exits.last().unwrap_or(&members[members.len() - 1]);
+            let line = self.place_of(latch).shown_line().map(|at| (at.line, at.column));
+            let position = line.unwrap_or((self.record.instruction(latch).line, 0));
+            (latch, Atom::Counter(Arc::new(SourceLoop { position, named: None })))
+        });
+        let condition = self.record.layout.probe(latch).map(|index| &self.record.probes[index].guess.formula);
+        let step = condition.and_then(|it| it.as_applied()?.1[0].slope(&Atom::Iteration(looped)));
+        let step = step.map(|step| step.content()).filter(|&step| step > 0);
+        Rolled { counter, factor: step.map_or(1, |step| gcd(step, self.repetitions(members).max(1))), latch }
+    }
+
+    /// How many copies there are of each instruction that a compiler cannot share between iterations.
+    fn repetitions(&self, members: &[Site]) -> i64 {
+        let count = |is_telling: fn(&fold_ptx::Instruction) -> bool| {
+            let mut counts = BTreeMap::<_, i64>::new();
+            let telling = members.iter().map(|&site| self.record.instruction(site)).filter(|it| is_telling(it));
+            telling.for_each(|it| *counts.entry((it.location, &it.opcode)).or_default() += 1);
+            counts.into_values().reduce(gcd)
+        };
+        let arithmetic =
+            || count(|it| it.opcode == "fma" && it.types().any(|kind| matches!(kind, Type::F32 | Type::F64)));
+        let effects = count(|it| matches!(&*it.opcode, "st" | "atom" | "red" | "bar" | "call"));
+        effects.into_iter().chain(arithmetic()).reduce(gcd).or_else(|| count(|it| it.opcode == "ld")).unwrap_or(1)
+    }
+
+    /// Whether a branch that may leave its innermost loop stays in it by jumping.
+    pub(super) fn staying_side(&self, site: Site) -> Option<bool> {
+        let (flow, instruction) = (self.record.flow(site.function), self.record.instruction(site));
+        let target = *instruction.targets().first().filter(|_| instruction.guard.is_some())?;
+        let looped = flow.loops_around(site.instruction).pop()?;
+        let [jumping, falling] = [target, site.instruction + 1].map(|next| flow.loops_around(next).contains(&looped));
+        (jumping != falling).then_some(jumping)
+    }
+
+    pub(super) fn innermost(&self, probe: &Probe) -> Option<&Rolled> {
+        self.loops.get(&(probe.site.function, (*probe.loops.last()?)?))
+    }
+
+    /// The fewest forms, in the counters of the source, that cover the copies of one statement. `once` says that the
+    /// statement holds only one such expression.
+    pub(super) fn rolled_up(&self, copies: &[(&Probe, Formula)], once: bool) -> Vec<Formula> {
+        let mut kept: Vec<Kept> = Vec::new();
+        for (probe, formula) in copies {
+            let formula = self.in_counters(probe, formula);
+            let (home, rolled) = ((probe.site.function, probe.loops.last().copied().flatten()), self.innermost(probe));
+            let counter = rolled.map(|it| it.counter.clone());
+            let is_address = matches!(probe.guess.role, Role::Access(_));
+            if kept.iter_mut().any(|it| it.absorbs(&formula, home, counter.as_ref(), is_address)) {
+                continue;
+            }
+            let later = |it: &Rolled, by| formula.with(&it.counter, &(&Formula::from(it.counter.clone()) + by));
+            let awaited = rolled.into_iter().flat_map(|it| (1..it.factor).map(move |by| later(it, by))).collect();
+            kept.push(Kept { formula, home, counter, awaited });
+        }
+        let mut forms: Vec<_> = kept.into_iter().map(|it| it.formula).collect();
+        let spot = copies.first().filter(|_| once).and_then(|(probe, _)| self.spot(probe.site));
+        for statement in spot.iter().flat_map(|spot| spot.path()).rev().filter(|it| it.as_loop().is_some()) {
+            let counter = counter(statement);
+            if forms.iter().all(|form| !form.has(&counter)) {
+                forms = progressions(&forms, &counter).unwrap_or(forms);
+            }
+        }
+        forms
+    }
+
+    fn in_counters(&self, probe: &Probe, formula: &Formula) -> Formula {
+        let unmoved = formula.split_by(|atom| matches!(atom, Atom::Trips(_))).1;
+        probe.loops.iter().flatten().fold(unmoved, |formula, &looped| {
+            let Rolled { counter, factor, .. } = &self.loops[&(probe.site.function, looped)];
+            let (iteration, counter) = (Atom::Iteration(looped), Formula::from(counter.clone()));
+            rescaled(&formula, &iteration, *factor).map_or_else(
+                || formula.with(&iteration, &Operator::Quotient.of_two(&counter, &(*factor).into())),
+                |rescaled| rescaled.with(&iteration, &counter),
+            )
+        })
+    }
+}
+
+impl Kept {
+    fn absorbs(
+        &mut self,
+        copy: &Formula,
+        home: (usize, Option<usize>),
+        counter: Option<&Atom>,
+        is_address: bool,
+    ) -> bool {
+        if home == self.home {
+            let awaited = self.awaited.iter().position(|it| it == copy);
+            return awaited.map(|index| self.awaited.remove(index)).is_some() || *copy == self.formula;
+        }
+        if *copy == self.formula || !is_address {
+            return *copy == self.formula;
+        }
+        let Some(counter) = counter.filter(|it| copy.has(it)).or(self.counter.as_ref()) else { return false };
+        let moving = if self.formula.has(counter) { &self.formula } else { copy };
+        let Some(step) = moving.slope(counter) else { return false };
+        let [ours, theirs] = [&self.formula, copy].map(|it| it.with(counter, &0.into()));
+        let is_same_step =
+            [&self.formula, copy].iter().all(|it| !it.has(counter) || it.slope(counter).as_ref() == Some(&step));
+        if !is_same_step || !is_multiple(&(&theirs - &ours), &step) {
+            return false;
+        }
+        // The copy that comes first has the first iteration, even if it was peeled off the loop.
+        self.formula = &ours + &(&step * &counter.clone().into());
+        self.counter = Some(counter.clone());
+        true
+    }
+}
+
+/// Whether `gap` is some number of steps that no position in the grid enters as a plain term.
+fn is_multiple(gap: &Formula, step: &Formula) -> bool {
+    let is_position = |term: (&[Atom], i64)| matches!(term.0, [Atom::Thread(_) | Atom::Block(_) | Atom::Counter(_)]);
+    match (step.as_constant(), step.terms().next()) {
+        (Some(step), _) => !gap.terms().any(is_position) && gap.exactly_over(step).is_some(),
+        (None, Some((product, factor))) => step * (gap.coefficient(product) / factor) == *gap,
+        (None, None) => false,
+    }
+}
+
+/// The formula at `atom / factor`, if no fraction is left.
+fn rescaled(formula: &Formula, atom: &Atom, factor: i64) -> Option<Formula> {
+    let mut sum = Formula::default();
+    for (product, coefficient) in formula.terms() {
+        let mut term = Formula::from(coefficient);
+        for part in product {
+            term = match part {
+                Atom::Apply(operator, operands) => {
+                    &term * &operator.of(operands.iter().map(|it| rescaled(it, atom, factor)).collect::<Option<_>>()?)
+                }
+                _ if part == atom => &term.exactly_over(factor)? * &part.clone().into(),
+                _ => &term * &part.clone().into(),
+            };
+        }
+        sum = &sum + &term;
+    }
+    Some(sum)
+}
+
+/// One form for each run of forms that go up in equal steps, if the runs are all alike.
+fn progressions(forms: &[Formula], counter: &Atom) -> Option<Vec<Formula>> {
+    let step = forms.get(1)? - &forms[0];
+    let is_even = |run: &[Formula]| run.windows(2).all(|pair| &pair[1] - &pair[0] == step);
+    let length = (LEAST_PROGRESSION..=forms.len())
+        .rev()
+        .find(|&length| forms.chunks(length).all(|run| run.len() == length && is_even(run)));
+    let moved = &step * &counter.clone().into();
+    let is_plain = !step.any(&|atom| matches!(atom, Atom::Apply(..)));
+    Some(forms.chunks(length.filter(|_| is_plain)?).map(|run| &run[0] + &moved).collect())
+}
+
+fn counter(statement: &Statement) -> Atom {
+    let range = statement.as_loop().and_then(|it| it.range.as_ref()).filter(|range| range.first.terms.is_empty());
+    let named = range.and_then(|range| {
+        let variable = Formula::from(Atom::Name(range.counter.as_str().into()));
+        range
+            .step
+            .filter(|step| step.unsigned_abs() == 1)
+            .map(|step| &(&variable + range.first.constant.wrapping_neg()) * step)
+    });
+    Atom::Counter(Arc::new(SourceLoop { position: statement.start, named }))
+}

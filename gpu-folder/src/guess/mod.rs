@@ -1,0 +1,135 @@
+//! Reads each address and each condition of a function off its data flow. These are only guesses: they ignore
+//! wrap-around, signs and irreducible loops.
+
+mod merges;
+mod origins;
+mod semantics;
+mod values;
+
+use std::collections::BTreeMap;
+
+use fold_profile::AccessKind;
+use fold_ptx::{Body, Flow, Function, Instruction, Operand, RegisterId, Space};
+
+pub use self::origins::Origin;
+use crate::formula::{Atom, Formula};
+
+/// A formula with more terms and atoms than this counts as unknown.
+const LARGEST_FORMULA: usize = 80;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Access(AccessKind),
+    /// A `bra` with a guard.
+    Branch,
+    /// A jump or call through a register.
+    Indirect,
+}
+
+pub struct Guess {
+    pub role: Role,
+    /// The address, or the condition for jumping.
+    pub formula: Formula,
+    /// What it depends on besides the thread's position.
+    pub origin: Option<Origin>,
+}
+
+impl Guess {
+    /// Whether it holds a value that no event tells, other than as a plain multiple of a loop's trips.
+    pub fn is_open(&self) -> bool {
+        self.formula.any(&|atom| match atom {
+            Atom::Apply(..) => atom.any(&|inner| matches!(inner, Atom::Trips(_))),
+            _ => matches!(atom, Atom::Unknown(_) | Atom::Merge(_)),
+        })
+    }
+}
+
+impl Role {
+    fn of(instruction: &Instruction) -> Option<Role> {
+        let is_register = |operand: &Operand| matches!(operand, Operand::Register(_));
+        match &*instruction.opcode {
+            "bra" => instruction.guard.map(|_| Role::Branch),
+            "brx" => Some(Role::Indirect),
+            "call" => instruction.operands.iter().any(is_register).then_some(Role::Indirect),
+            _ if instruction.space() == Some(Space::Parameter) => None,
+            "ld" | "ldu" | "ldmatrix" => Some(Role::Access(AccessKind::Load)),
+            "st" | "stmatrix" => Some(Role::Access(AccessKind::Store)),
+            "atom" | "red" => Some(Role::Access(AccessKind::Atomic)),
+            "cp" => address(instruction).map(|_| Role::Access(AccessKind::Load)),
+            _ => None,
+        }
+    }
+}
+
+/// By the position of the instruction.
+pub fn guesses(function: &Function, body: &Body, flow: &Flow) -> BTreeMap<usize, Guess> {
+    let origins = origins::of_registers(function, body, flow);
+    let guess = |(position, formula): (usize, Formula)| {
+        let instruction = &body.instructions[position];
+        let role = Role::of(instruction)?;
+        let mut inputs = Vec::new();
+        match role {
+            Role::Branch => inputs.extend(instruction.guard.map(|guard| guard.predicate)),
+            Role::Access(_) => address(instruction).into_iter().for_each(|it| add_registers(it, &mut inputs)),
+            Role::Indirect => {
+                instruction.operands.iter().for_each(|it| add_registers(it, &mut inputs));
+            }
+        }
+        let origin = inputs.iter().find_map(|register| origins[register.0 as usize]);
+        Some((position, Guess { role, formula, origin }))
+    };
+    values::of_sites(function, body, flow).into_iter().filter_map(guess).collect()
+}
+
+fn address(instruction: &Instruction) -> Option<&Operand> {
+    instruction.operands.iter().rev().find(|operand| matches!(operand, Operand::Address(..)))
+}
+
+fn add_registers(operand: &Operand, registers: &mut Vec<RegisterId>) {
+    operand.walk(&mut |part| {
+        if let Operand::Register(register) | Operand::Negated(register) = part {
+            registers.push(*register);
+        }
+    });
+}
+
+fn written(instruction: &Instruction) -> Vec<RegisterId> {
+    let mut registers = Vec::new();
+    let only_reads = match (&*instruction.opcode, instruction.operands.first()) {
+        (_, Some(Operand::Address(..))) | ("brx" | "nanosleep", _) | ("call", Some(Operand::Register(_))) => true,
+        ("bar" | "barrier", _) => !instruction.has("red"),
+        _ => false,
+    };
+    instruction.operands.iter().take(usize::from(!only_reads)).for_each(|first| add_registers(first, &mut registers));
+    registers
+}
+
+/// For each register, whether it may get different values by different paths.
+fn rewritten_registers(body: &Body) -> Vec<bool> {
+    let mut writes = vec![0_u8; body.registers.len()];
+    for instruction in &body.instructions {
+        for register in written(instruction) {
+            let count = &mut writes[register.0 as usize];
+            *count = count.saturating_add(if instruction.guard.is_some() { 2 } else { 1 });
+        }
+    }
+    writes.into_iter().map(|count| count > 1).collect()
+}
+
+/// Whether control may pass to the next instruction.
+pub fn falls_through(instruction: &Instruction) -> bool {
+    instruction.guard.is_some() || !matches!(&*instruction.opcode, "bra" | "brx" | "ret" | "exit" | "trap")
+}
+
+/// The arguments that may be addresses, whether or not a formula shows their use.
+pub fn pointers(function: &Function, body: &Body) -> Vec<Atom> {
+    let mut pointers = Vec::new();
+    for instruction in body.instructions.iter().filter(|it| it.opcode == "ld" && it.space() == Some(Space::Parameter)) {
+        let step = semantics::Step { function, instruction, register: &|_| None };
+        for value in (0..written(instruction).len()).filter_map(|part| step.result(part)) {
+            value.visit(&mut |atom| pointers.push(atom.clone()));
+        }
+    }
+    pointers.retain(|atom| matches!(atom, Atom::Argument(argument) if argument.bytes == 8));
+    pointers
+}

@@ -1,0 +1,65 @@
+//! Which registers depend on data, and on which load. Without this, a branch on data could not be told from one that
+//! is a function of the thread with no simple form.
+
+use std::collections::VecDeque;
+
+use fold_ptx::{Body, Flow, Function, Instruction, Space};
+
+use super::{add_registers, rewritten_registers, written};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The position of the nearest load that it needs.
+    Load(usize),
+    /// A parameter of a device function, or the result of one.
+    Call,
+}
+
+pub fn of_registers(function: &Function, body: &Body, flow: &Flow) -> Vec<Option<Origin>> {
+    let mut readers = vec![Vec::new(); body.registers.len()];
+    let mut seeds = Vec::new();
+    for (position, instruction) in body.instructions.iter().enumerate() {
+        let mut read: Vec<_> = instruction.guard.iter().map(|guard| guard.predicate).collect();
+        let sources = instruction.operands.iter().skip(usize::from(!written(instruction).is_empty()));
+        sources.for_each(|operand| add_registers(operand, &mut read));
+        read.into_iter().for_each(|register| readers[register.0 as usize].push(position));
+        seeds.extend(own_origin(function, instruction, position).map(|origin| (position, origin)));
+    }
+    let is_rewritten = rewritten_registers(body);
+    let mut origins = vec![None; body.registers.len()];
+    let mut is_decided = vec![false; body.instructions.len()];
+    let (loads, calls): (VecDeque<_>, _) = seeds.into_iter().partition(|seed| seed.1 != Origin::Call);
+    for mut pending in [loads, calls] {
+        while let Some((position, origin)) = pending.pop_front() {
+            let mut registers = written(&body.instructions[position]);
+            if !body.instructions[position].targets().is_empty() {
+                // What one side of a branch overwrites depends on the branch.
+                for decided in position..flow.reconvergence(position) {
+                    if !std::mem::replace(&mut is_decided[decided], true) {
+                        let writes = written(&body.instructions[decided]);
+                        registers.extend(writes.into_iter().filter(|register| is_rewritten[register.0 as usize]));
+                    }
+                }
+            }
+            for register in registers.into_iter().map(|register| register.0 as usize) {
+                if origins[register].is_none() {
+                    origins[register] = Some(origin);
+                    pending.extend(readers[register].iter().map(|&reader| (reader, origin)));
+                }
+            }
+        }
+    }
+    origins
+}
+
+fn own_origin(function: &Function, instruction: &Instruction, position: usize) -> Option<Origin> {
+    match &*instruction.opcode {
+        "ld" if instruction.space() == Some(Space::Parameter) => {
+            let is_argument = function.is_kernel && !super::semantics::reads_result(function, instruction);
+            (!is_argument).then_some(Origin::Call)
+        }
+        "call" => Some(Origin::Call),
+        "ld" | "ldu" | "ldmatrix" | "atom" | "tex" | "tld4" | "suld" => Some(Origin::Load(position)),
+        _ => None,
+    }
+}
