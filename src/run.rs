@@ -63,6 +63,5 @@ fn measure(arguments: &arguments::Run) -> anyhow::Result<Profile> {
     let Findings { kernels, notes } = cuda.finish();
     let command = arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let profile = analysis.finish(command, outcome.ending, [outcome.notes, notes].concat(), machine::this_one());
-    drop(kernels);
-    Ok(profile)
+    Ok(Profile { kernels, ..profile })
 }
