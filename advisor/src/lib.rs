@@ -8,6 +8,7 @@
 
 mod audit;
 mod cost;
+mod gpu;
 mod model;
 mod moves;
 mod openmp;
@@ -24,6 +25,7 @@ use fold_profile::Profile;
 
 pub use audit::Race;
 pub use fold_nest::{Applied, StepKind};
+pub use gpu::{Culprit, Remedy, Waste, kernel_cost};
 pub use model::*;
 pub use openmp::{Pragma, Wish, pragma};
 
@@ -60,5 +62,12 @@ pub fn review(profile: &Profile) -> Review {
     cautions.retain(|caution| !is_answered(caution));
     cautions.sort_by_key(|caution| std::cmp::Reverse(profile[caution.looped].instructions));
     let edited = program.edited.iter().map(|&path| path.to_owned()).collect();
-    Review { advice, cautions, edited, races: audit::races(profile, &program.files), loops }
+    Review {
+        advice,
+        cautions,
+        edited,
+        races: audit::races(profile, &program.files),
+        loops,
+        wastes: gpu::wastes(profile),
+    }
 }

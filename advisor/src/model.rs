@@ -3,7 +3,7 @@
 use fold_nest::Applied;
 use fold_profile::{AccessId, LoopId};
 
-use crate::{Pragma, Race};
+use crate::{Pragma, Race, Waste};
 
 pub struct Review {
     /// The best first.
@@ -15,6 +15,8 @@ pub struct Review {
     pub edited: Vec<String>,
     /// For each loop of the profile.
     pub loops: Vec<Potential>,
+    /// In kernels, the greatest first.
+    pub wastes: Vec<Waste>,
 }
 
 /// Steps that belong together. The gains of two pieces of advice on one nest do not simply multiply.

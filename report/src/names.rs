@@ -15,14 +15,15 @@ const LONGEST_FUNCTION: usize = 40;
 /// Everything that it returns is escaped.
 pub struct Names<'a> {
     directory: &'a Path,
-    /// The files that have loops, by the last part of their paths.
+    /// The files that have loops or kernels, by the last part of their paths.
     files: HashMap<&'a OsStr, BTreeSet<&'a Path>>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(profile: &'a Profile, directory: &'a Path) -> Self {
         let mut files: HashMap<_, BTreeSet<_>> = HashMap::new();
-        for source in profile.loops.iter().filter_map(|item| item.place.source.as_ref()) {
+        let in_kernels = profile.kernels.iter().flat_map(|kernel| &kernel.places).filter_map(Place::shown_line);
+        for source in profile.loops.iter().filter_map(|item| item.place.source.as_ref()).chain(in_kernels) {
             let path = Path::new(&source.file);
             files.entry(path.file_name().unwrap_or_default()).or_default().insert(path);
         }

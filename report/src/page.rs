@@ -115,6 +115,12 @@ impl Page {
         }
     }
 
+    /// Adds the text of another page, after a gap.
+    pub fn section(&mut self, text: &str) {
+        self.gap();
+        self.text += text;
+    }
+
     pub fn note(&mut self, sentence: &str) {
         self.wrapped(&format!("{} ", styled(BOLD, "note:")), "      ", sentence);
     }

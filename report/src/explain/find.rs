@@ -58,6 +58,8 @@ pub enum NoSuchLoop {
     NoLine { at: String, nearest: Vec<String> },
     #[error("no loop ran at {0}; `fold report --all` lists those that did")]
     NoOffset(String),
+    #[error("no kernel or loop ran at {at}; the kernels are at {}", words::listed(kernels))]
+    NoKernel { at: String, kernels: Vec<String> },
 }
 
 type Located<'a> = (LoopId, &'a SourceLine);
@@ -87,7 +89,7 @@ fn loops_at_line(
     let mut own: Vec<Located> = loops.iter().filter_map(|&id| Some((id, profile[id].place.source.as_ref()?))).collect();
     let calls = |&id: &LoopId| profile[id].place.inlined_into.iter().map(move |(_, call)| (id, call));
     let mut inlined: Vec<Located> = loops.iter().flat_map(calls).collect();
-    let file = file_named(typed, &[&own[..], &inlined].concat(), names)?;
+    let file = file_named(typed, own.iter().chain(&inlined).map(|(_, at)| at.file.as_str()), names)?;
     own.retain(|(_, at)| at.file == file);
     inlined.retain(|(_, at)| at.file == file);
 
@@ -108,9 +110,13 @@ fn loops_at_line(
 }
 
 /// The file that `typed` leads to from here, or else the only one whose path ends that way.
-fn file_named<'a>(typed: &Path, loops: &[Located<'a>], names: &Names) -> Result<&'a str, NoSuchLoop> {
+pub fn file_named<'a>(
+    typed: &Path,
+    files: impl Iterator<Item = &'a str>,
+    names: &Names,
+) -> Result<&'a str, NoSuchLoop> {
     let mut seen = BTreeSet::new();
-    let files: Vec<&str> = loops.iter().map(|(_, at)| at.file.as_str()).filter(|&file| seen.insert(file)).collect();
+    let files: Vec<&str> = files.filter(|&file| seen.insert(file)).collect();
     if let Ok(real) = typed.canonicalize()
         && let Some(file) = files.iter().find(|file| Path::new(file).canonicalize().is_ok_and(|other| other == real))
     {

@@ -1,4 +1,4 @@
-//! One loop in depth.
+//! One loop, or one line of a kernel, in depth.
 
 mod find;
 mod geometry;
@@ -7,6 +7,7 @@ mod witness;
 
 use std::cmp::Reverse;
 
+pub(crate) use find::file_named;
 pub use find::{NoSuchLoop, Position, PositionError};
 use fold_advisor::Review;
 use fold_profile::{ContextId, ContextKind, LoopId, Profile};
@@ -18,14 +19,29 @@ use crate::advice::Findings;
 use crate::names::{self, Names};
 use crate::page::{BOLD, Page, WARNING, styled};
 use crate::sources::Sources;
-use crate::{View, words};
+use crate::{View, gpu, words};
 
 const MOST_CONTEXTS: usize = 2;
 /// Of the calls that lead to a context, the innermost few tell it from the others.
 const MOST_CALLS: usize = 3;
 
-/// The verdict, advice, domain, accesses and dependences of the loop at `position`, or of the innermost one around it.
+/// What kernels did on the line at `position`, and the loop of the host there.
 pub fn explain(profile: &Profile, review: &Review, position: &Position, view: &View) -> Result<String, NoSuchLoop> {
+    let host = explain_loop(profile, review, position, view);
+    let (Position::Line { file, line }, false) = (position, profile.kernels.is_empty()) else { return host };
+    match (gpu::explain(profile, review, view, (file, *line), host.is_err()), host) {
+        (Some(kernels), Ok(host)) => Ok(format!("{kernels}\n{host}")),
+        (Some(text), Err(_)) | (None, Ok(text)) => Ok(text),
+        (None, Err(error @ (NoSuchLoop::NoLine { .. } | NoSuchLoop::Ambiguous { .. }))) => Err(error),
+        (None, Err(_)) => Err(NoSuchLoop::NoKernel {
+            at: format!("{}:{line}", file.display()),
+            kernels: gpu::kernel_places(profile, &Names::new(profile, &view.directory)),
+        }),
+    }
+}
+
+/// The verdict, advice, domain, accesses and dependences of the loop at `position`, or of the innermost one around it.
+fn explain_loop(profile: &Profile, review: &Review, position: &Position, view: &View) -> Result<String, NoSuchLoop> {
     let names = Names::new(profile, &view.directory);
     let (mut page, mut sources) = (Page::new(view.width), Sources::default());
     for id in find::loops_at(profile, position, &names)? {

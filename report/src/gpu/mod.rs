@@ -1,21 +1,59 @@
 //! The divergence map: what the kernels of a profile did, as text.
 
-use fold_profile::{Branch, Kernel, MemorySpace};
+mod explain;
+mod phrases;
+mod pictures;
+mod screen;
+mod sites;
 
-pub fn short_name(kernel: &Kernel) -> String {
-    crate::names::function(&kernel.name)
+use fold_advisor::{Review, kernel_cost};
+use fold_profile::{Kernel, PlaceId, Profile};
+
+pub use self::explain::explain;
+pub use self::phrases::{help, remedy_kind, short_name, space, verdict};
+pub use self::screen::{Screen, facts, screen};
+use crate::View;
+use crate::names::Names;
+use crate::page::{Page, escaped};
+use crate::sources::Sources;
+
+/// What stands for the file of an instruction that has no source line.
+const PTX: &str = "ptx";
+
+struct Map<'a> {
+    profile: &'a Profile,
+    review: &'a Review,
+    view: &'a View,
+    names: &'a Names<'a>,
+    sources: &'a mut Sources,
+    page: Page,
 }
 
-pub fn verdict(branch: &Branch) -> &'static str {
-    if branch.is_uniform { "uniform" } else { "divergent" }
-}
-
-pub fn space(space: MemorySpace) -> &'static str {
-    match space {
-        MemorySpace::Global => "global",
-        MemorySpace::Shared => "shared",
-        MemorySpace::Constant => "constant",
-        MemorySpace::Local => "local",
-        MemorySpace::Generic => "generic",
+impl Map<'_> {
+    /// The kernels' indices, the costliest first.
+    fn ranked(&self) -> Vec<usize> {
+        let cost = |index: &usize| kernel_cost(self.profile.kernels[*index].counts());
+        let mut indices: Vec<_> = (0..self.profile.kernels.len()).collect();
+        indices.sort_by(|one, other| cost(other).total_cmp(&cost(one)));
+        indices
     }
+
+    /// The source line at a place, or else the first of `instructions`.
+    fn code(&mut self, kernel: &Kernel, id: PlaceId, instructions: &[u32]) -> String {
+        let text = kernel[id].shown_line().and_then(|at| self.sources.line(&at.file, at.line));
+        let ptx = || instructions.first().map(|&index| escaped(&kernel.code[index as usize].text));
+        let code = text.or_else(ptx).unwrap_or_default();
+        code.split("//").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// Where the first few kernels start.
+pub fn kernel_places(profile: &Profile, names: &Names) -> Vec<String> {
+    const MOST: usize = 4;
+    profile.kernels.iter().take(MOST).map(|kernel| place(kernel, PlaceId(0), names)).collect()
+}
+
+/// `main.cu:12`, or `ptx:140` without a source line.
+fn place(kernel: &Kernel, id: PlaceId, names: &Names) -> String {
+    kernel[id].shown_line().map_or_else(|| format!("{PTX}:{}", kernel[id].offset), |at| names.line(at))
 }

@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
+use fold_advisor::Waste;
 use fold_profile::{self as model, BranchKind, Cause, LaunchShape, PlaceId, WarpCounts};
 use serde::Serialize;
 
+use crate::names::Names;
 use crate::{gpu, words};
 
 #[derive(Serialize)]
@@ -150,6 +152,29 @@ struct Contradiction<'a> {
     ptx_line: u32,
     instruction: &'a str,
     claim: &'a str,
+}
+
+#[derive(Serialize)]
+pub struct Advice<'a> {
+    kernel: usize,
+    #[serde(flatten)]
+    place: Place<'a>,
+    kind: &'static str,
+    waste: f64,
+    message: String,
+}
+
+impl<'a> Advice<'a> {
+    pub fn of(profile: &'a model::Profile, waste: &Waste, names: &Names) -> Option<Self> {
+        let kernel = &profile.kernels[waste.kernel];
+        Some(Self {
+            kernel: waste.kernel,
+            place: Place::of(kernel, waste.culprit.place(kernel)),
+            kind: gpu::remedy_kind(waste.remedy.as_ref()?),
+            waste: waste.share,
+            message: gpu::help(profile, waste, names)?,
+        })
+    }
 }
 
 impl<'a> Kernel<'a> {

@@ -33,6 +33,7 @@ pub fn json(profile: &Profile, review: &Review, output: &mut dyn Write) -> io::R
         races: review.races.iter().map(|race| Race::of(profile, race, &names)).collect(),
         edited_sources: &review.edited,
         kernels: profile.kernels.iter().map(kernels::Kernel::of).collect(),
+        kernel_advice: review.wastes.iter().filter_map(|waste| kernels::Advice::of(profile, waste, &names)).collect(),
     };
     // The serialiser writes a few bytes at a time, which is slow through a `dyn`.
     let mut output = io::BufWriter::with_capacity(1 << 16, output);
@@ -64,6 +65,7 @@ struct Report<'a, L, C, A, D> {
     races: Vec<Race<'a>>,
     edited_sources: &'a [String],
     kernels: Vec<kernels::Kernel<'a>>,
+    kernel_advice: Vec<kernels::Advice<'a>>,
 }
 
 #[derive(Serialize)]

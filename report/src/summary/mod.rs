@@ -1,4 +1,4 @@
-//! The text report: the best advice and the hot loop nests, on one screen.
+//! The text report: the kernels, the best advice and the hot loop nests, on one screen.
 
 mod outside;
 mod tree;
@@ -14,7 +14,7 @@ use crate::library::{is_users, users_call};
 use crate::names::{self, Names};
 use crate::page::{BOLD, DIM, Page, WARNING, clipped, escaped, styled, verdict_style};
 use crate::sources::Sources;
-use crate::{View, words};
+use crate::{View, gpu, words};
 
 const MOST_LOOPS: usize = 16;
 /// However low the window, this many loops are shown.
@@ -53,32 +53,49 @@ const LAYOUTS: [Layout; 6] = [
     Layout { rows: 5, findings: 1, with_code: false, warnings: 1 },
     Layout { rows: 5, findings: 0, with_code: false, warnings: 1 },
 ];
+/// For what kernels leave of a screen.
+const BRIEF: [Layout; 2] = [
+    Layout { rows: 1, findings: 0, with_code: false, warnings: 0 },
+    Layout { rows: 0, findings: 0, with_code: false, warnings: 0 },
+];
 const EVERYTHING: Layout = Layout { rows: usize::MAX, findings: usize::MAX, with_code: true, warnings: usize::MAX };
 
-/// Races, the ranked advice, and then the hot loop nests, each loop with its verdict and the reason for it.
+/// Beside kernels, a loop of the host must also have this many instructions, which a program's start-up has not.
+const LEAST_HOST_WORK: u64 = 1_000_000;
+/// The lines that kernels leave to the rest of the screen, without and with hot loops on the host.
+const BESIDE_KERNELS: [usize; 2] = [4, 14];
+
+/// The kernels, races, the ranked advice, and then the hot loop nests, each loop with its verdict and the reason for it.
 pub fn text(profile: &Profile, review: &Review, view: &View) -> String {
-    let (names, outside) = (Names::new(profile, &view.directory), outside::note(profile));
+    let (names, has_kernels) = (Names::new(profile, &view.directory), !profile.kernels.is_empty());
+    let outside = outside::note(profile).filter(|_| !has_kernels);
+    let least_work = (profile.run.instructions / HOT_ONE_IN).max(if has_kernels { LEAST_HOST_WORK } else { 0 });
+    let tree = if view.all { Tree::whole(profile) } else { Tree::telling(profile) };
+    let has_host = !has_kernels || !tree.hottest(1, if view.all { 0 } else { least_work }).is_empty();
     let mut sources = Sources::default();
+    let height = view.height.saturating_sub(BESIDE_KERNELS[usize::from(has_host)] + profile.run.notes.len());
+    let kernels = has_kernels.then(|| gpu::screen(profile, review, view, &names, &mut sources, height));
     let mut render = |layout: Layout, rows: &[Row]| {
-        let (page, shown) = (Page::new(view.width), HashSet::new());
-        let mut summary = Summary { profile, view, names: &names, sources: &mut sources, page, shown };
-        summary.header();
-        let (unshown, without_code) = summary.advice(review, layout);
+        let (page, shown, kernels) = (Page::new(view.width), HashSet::new(), kernels.as_ref());
+        let mut summary = Summary { profile, view, names: &names, sources: &mut sources, page, shown, kernels };
+        summary.header(has_host);
+        let (unshown, without_code) = if has_host { summary.advice(review, layout) } else { (0, None) };
         rows.iter().for_each(|row| summary.row(row));
         summary.notes(rows, outside.as_deref());
         summary.next_steps(rows, unshown, without_code, review.advice.first().map(|best| best.nest[0]));
         summary.page.finish()
     };
     if view.all {
-        return render(EVERYTHING, &Tree::whole(profile).hottest(usize::MAX, 0));
+        return render(EVERYTHING, &tree.hottest(usize::MAX, 0));
     }
-    let tree = Tree::telling(profile);
-    let mut screen = |layout, most| render(layout, &tree.hottest(most, profile.run.instructions / HOT_ONE_IN));
+    let mut screen = |layout, most| render(layout, &tree.hottest(most, least_work));
     let fits = |text: &String| text.lines().count() <= view.height;
+    let (layouts, least) =
+        if has_kernels { (&[&LAYOUTS[..], &BRIEF].concat(), 1) } else { (&LAYOUTS.to_vec(), LEAST_LOOPS) };
     let layout =
-        LAYOUTS.into_iter().find(|&layout| fits(&screen(layout, LEAST_LOOPS))).unwrap_or(LAYOUTS[LAYOUTS.len() - 1]);
-    let fitting = (LEAST_LOOPS..=MOST_LOOPS).rev().map(|most| screen(layout, most)).find(fits);
-    fitting.unwrap_or_else(|| screen(layout, LEAST_LOOPS))
+        layouts.iter().copied().find(|&layout| fits(&screen(layout, least))).unwrap_or(layouts[layouts.len() - 1]);
+    let fitting = (least..=MOST_LOOPS).rev().map(|most| screen(layout, most)).find(fits);
+    fitting.unwrap_or_else(|| screen(layout, least))
 }
 
 struct Summary<'a> {
@@ -88,16 +105,19 @@ struct Summary<'a> {
     sources: &'a mut Sources,
     page: Page,
     shown: HashSet<LoopId>,
+    kernels: Option<&'a gpu::Screen>,
 }
 
 impl Summary<'_> {
-    fn header(&mut self) {
+    /// Ends with the kernels.
+    fn header(&mut self, has_host: bool) {
         let run = &self.profile.run;
         let command = words::title(run);
+        let loops = words::counted(self.profile.loops.len() as u64, "loop");
+        let host = format!("{}, {loops}", words::counted(run.instructions, "instruction"));
         let facts = format!(
-            ": {}, {}{}",
-            words::counted(run.instructions, "instruction"),
-            words::counted(self.profile.loops.len() as u64, "loop"),
+            ": {}{}",
+            if self.kernels.is_some() { gpu::facts(self.profile) } else { host.clone() },
             if run.reference { ", by the reference method" } else { "" }
         );
         self.page.line(&(styled(BOLD, clipped(&command, self.page.room_after(&facts))) + &facts));
@@ -106,6 +126,13 @@ impl Summary<'_> {
         }
         if let Some(cause) = words::incomplete(run.ending) {
             self.page.wrapped("", "", &format!("{} {cause}.", styled(WARNING, "incomplete:")));
+        }
+        if let Some(kernels) = self.kernels {
+            self.page.section(&kernels.text);
+            if has_host {
+                self.page.gap();
+                self.page.line(&format!("{}: {host}", styled(BOLD, "Host")));
+            }
         }
     }
 
@@ -116,7 +143,7 @@ impl Summary<'_> {
             Findings { profile: self.profile, names: self.names, sources: self.sources, page: &mut self.page };
         findings.edits(review);
         races.iter().take(layout.warnings).for_each(|race| findings.race(race));
-        if !advice.is_empty() {
+        if !advice.is_empty() && layout.rows > 0 {
             findings.table(&advice[..advice.len().min(layout.rows)]);
         }
         let mut without_code = None;
@@ -196,8 +223,12 @@ impl Summary<'_> {
 
     fn notes(&mut self, rows: &[Row], outside: Option<&str>) {
         let Self { profile, view, names, page, .. } = self;
-        page.gap();
-        if rows.is_empty() {
+        if self.kernels.is_none() || !rows.is_empty() {
+            page.gap();
+        }
+        if self.kernels.is_none() && profile.run.instructions == 0 && profile.loops.is_empty() {
+            page.line("No kernel ran.");
+        } else if self.kernels.is_none() && rows.is_empty() {
             page.line(if profile.loops.is_empty() { "No loop ran." } else { "No loop is hot." });
         }
         for note in outside.into_iter().chain(profile.run.notes.iter().map(String::as_str)) {
@@ -209,7 +240,7 @@ impl Summary<'_> {
         for file in self.sources.changed_since(view.saved) {
             page.note(&words::changed(&names.file(file)));
         }
-        if !profile.loops.is_empty() {
+        if !profile.loops.is_empty() && (self.kernels.is_none() || !rows.is_empty()) {
             page.wrapped("", "", words::caveat(&profile.run));
         }
     }
@@ -218,20 +249,22 @@ impl Summary<'_> {
         let Self { profile, view, names, page, .. } = self;
         let path = view.profile_path.as_ref().map(|path| words::quoted(&path.to_string_lossy()));
         let left_out = [(findings, "more finding"), (profile.loops.len() - self.shown.len(), "more loop")];
-        let left_out: Vec<_> = left_out
-            .into_iter()
-            .filter(|it| it.0 > 0)
-            .map(|(count, noun)| words::counted(count as u64, noun))
-            .collect();
+        let of_host = left_out.into_iter().filter(|it| it.0 > 0 && (self.kernels.is_none() || !rows.is_empty()));
+        let of_kernels = self.kernels.iter().flat_map(|kernels| kernels.left_out.iter().cloned());
+        let left_out: Vec<_> =
+            of_kernels.chain(of_host.map(|(count, noun)| words::counted(count as u64, noun))).collect();
         if !left_out.is_empty() {
             let command = format!("fold report {}--all", path.as_ref().map_or(String::new(), |it| format!("{it} ")));
             page.line(&format!("{}: {}", words::listed(&left_out), styled(BOLD, command)));
         }
         let interest = |row: &&Row| (is_users(&profile[row.node.id].place), !row.has_children, row.node.instructions);
-        if let Some(id) = without_code.or(best).or(rows.iter().max_by_key(interest).map(|row| row.node.id)) {
-            let title = if without_code.is_some() { "The new code" } else { "One loop in depth" };
+        let of_host = without_code.or(best).or(rows.iter().max_by_key(interest).map(|row| row.node.id)).map(|id| {
+            (if without_code.is_some() { "The new code" } else { "One loop in depth" }, names.place(&profile[id].place))
+        });
+        let of_kernels = self.kernels.and_then(|kernels| Some(("One line in depth", kernels.best.clone()?)));
+        if let Some((title, place)) = of_kernels.or(of_host) {
             let option = path.map_or(String::new(), |path| format!(" --profile {path}"));
-            let command = format!("fold explain {}{option}", words::quoted(&names.place(&profile[id].place)));
+            let command = format!("fold explain {}{option}", words::quoted(&place));
             page.line(&format!("{title}: {}", styled(BOLD, command)));
         }
     }

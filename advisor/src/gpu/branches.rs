@@ -1,0 +1,42 @@
+//! What to do about a branch.
+
+use fold_profile::{Branch, BranchKind, Cause, Kernel, Pattern, WARP_LANES};
+
+use super::Remedy;
+
+/// A branch that splits fewer than one visit in this many, as a guard at the end of an array does, is left alone.
+const RARELY: u64 = 8;
+/// The share of a kernel's lanes that must wait for a single thread before that is worth a change.
+const SERIAL_SHARE: f64 = 0.25;
+
+/// A test that could leave its loop costs its branch in each iteration.
+pub fn cost(branch: &Branch) -> f64 {
+    if is_hoistable(branch) { branch.counts.issued as f64 } else { branch.counts.idle as f64 / WARP_LANES as f64 }
+}
+
+fn is_hoistable(branch: &Branch) -> bool {
+    branch.invariant_in.is_some() && branch.is_uniform && branch.counts.divergent == 0
+}
+
+pub fn remedy(kernel: &Kernel, branch: &Branch) -> Option<Remedy> {
+    if is_hoistable(branch) {
+        return branch.invariant_in.map(|looped| Remedy::Hoist { looped });
+    }
+    let is_rare = branch.counts.divergent < branch.counts.issued / RARELY;
+    let is_of_data = matches!(branch.cause, Cause::Data { .. });
+    let is_narrow = kernel.main_shape().is_some_and(|shape| !(shape.block[0] as usize).is_multiple_of(WARP_LANES));
+    let has_one_worker = branch.splits.iter().all(|split| split.taken.count_ones() == 1);
+    let is_serial = has_one_worker && cost(branch) >= SERIAL_SHARE * kernel.counts().issued as f64;
+    match (branch.kind, branch.pattern) {
+        // A loop is visited in each iteration and split in few, however much that costs.
+        (BranchKind::Loop, Pattern::Unknown) => (branch.cause != Cause::Unobserved).then_some(Remedy::Balance),
+        (BranchKind::Loop, _) => (is_of_data || branch.pattern == Pattern::Periodic).then_some(Remedy::Balance),
+        (_, Pattern::Unknown) if is_of_data => Some(Remedy::Partition),
+        _ if is_rare => None,
+        (_, Pattern::Periodic | Pattern::Point) if !branch.axes[0] && is_narrow => Some(Remedy::WidenBlock),
+        (_, Pattern::Periodic | Pattern::Point) if has_one_worker => is_serial.then_some(Remedy::Share),
+        (_, Pattern::Periodic) => Some(Remedy::Compact),
+        (_, Pattern::Unknown) => (branch.cause != Cause::Unobserved).then_some(Remedy::Partition),
+        _ => None,
+    }
+}

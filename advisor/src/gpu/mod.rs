@@ -1,0 +1,145 @@
+//! Ranks what kernels waste, and finds the change that the form of each branch or access suggests.
+//!
+//! Idle lanes, sectors and wavefronts are put on one scale, that of issued warp instructions. It ranks, and predicts no
+//! time: caches and latency are not modelled.
+
+mod banks;
+mod branches;
+mod memory;
+
+use fold_profile::{Kernel, PlaceId, Profile, WARP_LANES, WarpCounts};
+
+/// A multiprocessor issues about two instructions in the time that it takes to move a sector or a wavefront.
+const TRANSFER_COST: f64 = 2.0;
+/// No change is advised for less than this share of its kernel's cost.
+const LEAST_SHARE: f64 = 0.04;
+
+/// An index is into the kernel's list of that name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Culprit {
+    Branch(usize),
+    Access(usize),
+    /// The size of the blocks.
+    Block,
+}
+
+#[derive(Clone, Debug)]
+pub struct Waste {
+    /// An index into the profile's kernels.
+    pub kernel: usize,
+    pub culprit: Culprit,
+    /// Of the cost of all kernels.
+    pub share: f64,
+    /// Absent if it is small or cannot be helped, or if the code is a library's.
+    pub remedy: Option<Remedy>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// Let `tid.x` take the part of this axis.
+    SwapThreads {
+        axis: usize,
+    },
+    /// Swapping would only move the stride to other accesses.
+    StageInShared,
+    /// Each thread walks along its own row.
+    Transpose,
+    StructureOfArrays,
+    /// Neighbours are far apart, for no reason that is known.
+    Gather,
+    /// The indices come from data.
+    Renumber,
+    /// Lengthen the rows of a shared array, in elements.
+    Pad {
+        from: u64,
+        to: u64,
+    },
+    /// Leave one element of a shared array unused after each `every`.
+    Skew {
+        every: u64,
+    },
+    /// Give a warp a single row.
+    WidenBlock,
+    RoundBlock {
+        threads: u64,
+    },
+    /// Give the work to adjacent threads.
+    Compact,
+    /// Group the items by their outcome.
+    Partition,
+    /// The lanes of a warp leave a loop at different times.
+    Balance,
+    /// One thread works while the others wait.
+    Share,
+    Hoist {
+        looped: PlaceId,
+    },
+}
+
+/// What the counts cost, in warp instructions.
+pub fn kernel_cost(counts: WarpCounts) -> f64 {
+    counts.issued as f64 + TRANSFER_COST * (counts.sectors as f64 + counts.wavefronts as f64)
+}
+
+/// The greatest first.
+pub(crate) fn wastes(profile: &Profile) -> Vec<Waste> {
+    let whole: f64 = profile.kernels.iter().map(|kernel| kernel_cost(kernel.counts())).sum();
+    let mut wastes = Vec::new();
+    for (index, kernel) in profile.kernels.iter().enumerate() {
+        let least = LEAST_SHARE * kernel_cost(kernel.counts());
+        for (culprit, cost) in costs(kernel).filter(|it| it.1 > 0.0) {
+            let place = &kernel[culprit.place(kernel)];
+            let is_editable = place.source.is_none() || place.users_line().is_some();
+            let remedy = (is_editable && weight(kernel, culprit, cost) >= least).then(|| remedy(kernel, culprit));
+            wastes.push(Waste { kernel: index, culprit, share: cost / whole.max(cost), remedy: remedy.flatten() });
+        }
+    }
+    wastes.sort_by(|one, other| other.share.total_cmp(&one.share));
+    wastes
+}
+
+impl Culprit {
+    pub fn place(self, kernel: &Kernel) -> PlaceId {
+        match self {
+            Culprit::Branch(index) => kernel.branches[index].place,
+            Culprit::Access(index) => kernel.accesses[index].place,
+            Culprit::Block => PlaceId(0),
+        }
+    }
+}
+
+fn costs(kernel: &Kernel) -> impl Iterator<Item = (Culprit, f64)> {
+    let branches = kernel.branches.iter().enumerate().map(|(index, it)| (Culprit::Branch(index), branches::cost(it)));
+    let accesses = kernel.accesses.iter().enumerate().map(|(index, it)| (Culprit::Access(index), excess(it.counts)));
+    let missing = kernel.launches.iter().filter_map(|launches| {
+        let threads = launches.shape?.block_threads() as f64;
+        let lanes = (threads / WARP_LANES as f64).ceil().max(1.0) * WARP_LANES as f64;
+        Some(launches.counts.issued as f64 * (1.0 - threads / lanes))
+    });
+    branches.chain(accesses).chain([(Culprit::Block, missing.sum())])
+}
+
+fn excess(counts: WarpCounts) -> f64 {
+    TRANSFER_COST * (counts.excess_sectors() as f64 + counts.excess_wavefronts() as f64)
+}
+
+/// One change mends all the accesses to an array, so they count together.
+fn weight(kernel: &Kernel, culprit: Culprit, cost: f64) -> f64 {
+    match culprit {
+        Culprit::Access(index) => memory::fellows(kernel, &kernel.accesses[index]).map(|it| excess(it.counts)).sum(),
+        _ => cost,
+    }
+}
+
+fn remedy(kernel: &Kernel, culprit: Culprit) -> Option<Remedy> {
+    match culprit {
+        Culprit::Branch(index) => branches::remedy(kernel, &kernel.branches[index]),
+        Culprit::Access(index) => memory::remedy(kernel, &kernel.accesses[index]),
+        Culprit::Block => {
+            // A grid of one block is the size of its problem.
+            let shape = kernel.main_shape().filter(|shape| shape.grid != [1; 3])?;
+            let threads = shape.block_threads().checked_next_multiple_of(WARP_LANES as u64)?;
+            (threads != shape.block_threads()).then_some(Remedy::RoundBlock { threads })
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! The words for what kernels do. All that comes from a profile is escaped.
+
+use fold_advisor::{Culprit, Remedy, Waste};
+use fold_profile::{Branch, BranchKind, Cause, Kernel, KernelAccess, LaunchShape, MemorySpace, PlaceId, Profile};
+
+use crate::names::{self, Names};
+use crate::page::escaped;
+use crate::words;
+
+const AXES: [&str; 3] = ["tid.x", "tid.y", "tid.z"];
+/// Template arguments up to this length stay in a name, where they often tell two kernels apart.
+const LONGEST_PLAIN_NAME: usize = 36;
+
+/// A library's kernel loses its namespaces. One that only launches an agent is named after that.
+pub fn short_name(kernel: &Kernel) -> String {
+    let name = kernel.name.replace("(anonymous namespace)::", "");
+    if name.chars().count() <= LONGEST_PLAIN_NAME {
+        return escaped(&name);
+    }
+    let last = |path: &str| path.rsplit("::").next().unwrap_or_default().to_owned();
+    let (path, arguments) = name.split_once('<').unwrap_or((&name, ""));
+    let agent = last(arguments.split(['<', ',', '>']).next().unwrap_or_default());
+    names::function(&if last(path).ends_with("kernel_agent") && !agent.is_empty() { agent } else { last(path) })
+}
+
+pub fn verdict(branch: &Branch) -> &'static str {
+    if branch.is_uniform { "uniform" } else { "divergent" }
+}
+
+pub fn space(space: MemorySpace) -> &'static str {
+    match space {
+        MemorySpace::Global => "global",
+        MemorySpace::Shared => "shared",
+        MemorySpace::Constant => "constant",
+        MemorySpace::Local => "local",
+        MemorySpace::Generic => "generic",
+    }
+}
+
+/// `16×8`, without the sizes of 1 at its end.
+pub fn sizes(sizes: [u32; 3]) -> String {
+    let used = sizes.iter().rposition(|&size| size != 1).unwrap_or(0);
+    sizes[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join("×")
+}
+
+pub fn shape(shape: Option<LaunchShape>) -> String {
+    shape.map_or("several".to_owned(), |shape| format!("{}, {}", sizes(shape.grid), sizes(shape.block)))
+}
+
+pub fn coordinates([x, y, z]: [u32; 3]) -> String {
+    if [y, z] == [0, 0] { x.to_string() } else { format!("({x}, {y}, {z})") }
+}
+
+pub fn launches(count: u64) -> String {
+    format!("{} launch{}", words::rounded(count), if count == 1 { "" } else { "es" })
+}
+
+/// Never rounds up to the whole.
+pub fn percent(share: f64) -> String {
+    match 100.0 * share {
+        100.0.. => "100%".to_owned(),
+        ..0.05 if share > 0.0 => "<0.1%".to_owned(),
+        percent => format!("{:.1}%", percent.min(99.9)),
+    }
+}
+
+/// How many times the ideal something takes.
+pub fn ratio(actual: u64, ideal: u64) -> String {
+    if actual == 0 { "-".to_owned() } else { format!("{:.1}×", actual as f64 / ideal.max(1) as f64) }
+}
+
+fn each(sum: u64, count: u64) -> String {
+    let text = format!("{:.1}", sum as f64 / count.max(1) as f64);
+    text.trim_end_matches(".0").to_owned()
+}
+
+/// The phrases about the branches and accesses of one kernel.
+pub struct Phrases<'a> {
+    pub kernel: &'a Kernel,
+    pub names: &'a Names<'a>,
+    /// Of the forms of one statement.
+    pub most: usize,
+}
+
+impl Phrases<'_> {
+    pub fn splits(&self, branch: &Branch) -> String {
+        let counts = branch.counts;
+        let visits = words::counted(counts.issued, "visit");
+        let measured = match counts.divergent {
+            0 => format!("never diverges in {visits}"),
+            divergent => {
+                let idle = words::counted(counts.idle, "lane-instruction");
+                format!("diverges in {} of {visits} and idles {idle}", words::rounded(divergent))
+            }
+        };
+        format!("{measured}; static: {}", verdict(branch))
+    }
+
+    pub fn outcome(&self, branch: &Branch) -> String {
+        let cause = self.cause(&branch.cause, branch.place);
+        let conditions = (!branch.conditions.is_empty()).then(|| self.listed(&branch.conditions, "; then "));
+        let share = percent(branch.taken as f64 / branch.counts.active.max(1) as f64);
+        let form = match (branch.kind, conditions) {
+            (BranchKind::Indirect, _) => {
+                return format!("the target {}", cause.unwrap_or("depends on the thread".to_owned()));
+            }
+            (BranchKind::Loop, Some(conditions)) if conditions == "`false`" => "ends after one iteration".to_owned(),
+            (BranchKind::Loop, Some(conditions)) => format!("goes on while {conditions}"),
+            (BranchKind::Loop, None) => {
+                let is_even = branch.counts.divergent == 0;
+                let trips = if is_even {
+                    "each warp leaves the loop as one"
+                } else {
+                    "lanes leave the loop at different times"
+                };
+                return cause.map_or(trips.to_owned(), |cause| format!("{trips}; that {cause}"));
+            }
+            _ if branch.taken == 0 => "never taken".to_owned(),
+            _ if branch.taken >= branch.counts.active => "always taken".to_owned(),
+            (_, Some(conditions)) => format!("taken when {conditions}"),
+            (_, None) => {
+                let cause = cause.or_else(|| no_simple_form(&branch.cause));
+                return format!("taken by {share} of the lanes{}", cause.map_or(String::new(), |it| format!("; {it}")));
+            }
+        };
+        cause.map_or(form.clone(), |cause| format!("{form} in this run; {cause}"))
+    }
+
+    pub fn traffic(&self, access: &KernelAccess) -> String {
+        let counts = access.counts;
+        let costs = [
+            (counts.sectors, counts.ideal_sectors, "sector"),
+            (counts.wavefronts, counts.ideal_wavefronts, "wavefront"),
+        ];
+        let costs = costs.into_iter().filter(|cost| cost.0 > 0).map(|(actual, ideal, noun)| {
+            let (actual, ideal) = (each(actual, counts.requests), each(ideal, counts.requests));
+            let judgement = if actual == ideal { "the ideal".to_owned() } else { format!("where {ideal} would do") };
+            format!(" of {actual} {noun}{}, {judgement}", if actual == "1" { "" } else { "s" })
+        });
+        let what = format!("{} {}", space(access.space), words::access_kind(access.kind));
+        format!("{what}: {}{}", words::counted(counts.requests, "request"), costs.collect::<Vec<_>>().join(", and"))
+    }
+
+    /// Absent for a thread's own memory, and if nothing is known.
+    pub fn address(&self, access: &KernelAccess) -> Option<String> {
+        let cause = self.cause(&access.cause, access.place);
+        if !access.forms.is_empty() {
+            let forms = self.listed(&access.forms, ", ");
+            return Some(cause.map_or(forms.clone(), |cause| format!("{forms} in this run; the index {cause}")));
+        }
+        let cause = cause.or_else(|| no_simple_form(&access.cause)).filter(|_| access.space != MemorySpace::Local)?;
+        let stride = access.strides[0].map_or(String::new(), |stride| match stride {
+            0 => "; it is the same along `tid.x`".to_owned(),
+            _ => format!("; it moves {} along `tid.x`", words::counted(stride.unsigned_abs(), "byte")),
+        });
+        let subject = access
+            .array
+            .as_ref()
+            .map_or("the address".to_owned(), |it| format!("the index into `{}`", escaped(&it.name)));
+        Some(format!("{subject} {cause}{stride}"))
+    }
+
+    pub fn partial_warps(&self) -> String {
+        let shapes =
+            self.kernel.launches.iter().filter(|it| it.shape.is_some_and(|it| !it.block_threads().is_multiple_of(32)));
+        let threads =
+            shapes.max_by_key(|it| it.counts.issued).and_then(|it| it.shape).map_or(0, |it| it.block_threads());
+        format!(
+            "a block of {} leaves {} of the lanes of its last warp empty",
+            words::counted(threads, "thread"),
+            32 - threads % 32
+        )
+    }
+
+    fn cause(&self, cause: &Cause, home: PlaceId) -> Option<String> {
+        match cause {
+            Cause::Unobserved | Cause::Position => None,
+            Cause::Call => Some("depends on a call's arguments or result".to_owned()),
+            Cause::Data { load, array } => {
+                let from = array.as_ref().map_or(String::new(), |name| format!(" from `{}`", escaped(name)));
+                let at = Some(self.near(*load, home)).filter(|it| *it != self.near(home, home));
+                Some(format!("depends on data{from}{}", at.map_or(String::new(), |at| format!(", loaded at {at}"))))
+            }
+        }
+    }
+
+    fn near(&self, id: PlaceId, home: PlaceId) -> String {
+        match [id, home].map(|id| self.kernel[id].shown_line()) {
+            [Some(at), Some(home)] if at.file == home.file => format!("line {}", at.line),
+            _ => super::place(self.kernel, id, self.names),
+        }
+    }
+
+    fn listed(&self, forms: &[String], separator: &str) -> String {
+        let shown: Vec<_> = forms.iter().take(self.most).map(|form| format!("`{}`", escaped(form))).collect();
+        let more = Some(forms.len() - shown.len()).filter(|&more| more > 0);
+        shown.join(separator) + &more.map_or(String::new(), |more| format!(" and {more} more"))
+    }
+}
+
+fn no_simple_form(cause: &Cause) -> Option<String> {
+    (*cause == Cause::Position).then(|| "follows the thread and the iteration, in no simple form".to_owned())
+}
+
+/// The name of a remedy in the JSON.
+pub fn remedy_kind(remedy: &Remedy) -> &'static str {
+    match remedy {
+        Remedy::SwapThreads { .. } => "swap_threads",
+        Remedy::StageInShared => "stage_in_shared",
+        Remedy::Transpose => "transpose",
+        Remedy::StructureOfArrays => "structure_of_arrays",
+        Remedy::Gather => "gather",
+        Remedy::Renumber => "renumber",
+        Remedy::Pad { .. } | Remedy::Skew { .. } => "pad",
+        Remedy::WidenBlock => "widen_block",
+        Remedy::RoundBlock { .. } => "round_block",
+        Remedy::Compact => "compact",
+        Remedy::Partition => "partition",
+        Remedy::Balance => "balance",
+        Remedy::Share => "share",
+        Remedy::Hoist { .. } => "hoist",
+    }
+}
+
+pub fn help(profile: &Profile, waste: &Waste, names: &Names) -> Option<String> {
+    let kernel = &profile.kernels[waste.kernel];
+    let array = match waste.culprit {
+        Culprit::Access(index) => kernel.accesses[index].array.as_ref(),
+        _ => None,
+    };
+    let array = array.map_or("the array".to_owned(), |array| format!("`{}`", escaped(&array.name)));
+    Some(match *waste.remedy.as_ref()? {
+        Remedy::SwapThreads { axis } => {
+            format!("swap the roles of `tid.x` and `{}`, so that a warp runs along a row", AXES[axis])
+        }
+        Remedy::StageInShared => format!("pass {array} through a shared tile, so that all accesses run along rows"),
+        Remedy::Transpose => format!("each thread walks its own row; transpose {array}, or give a row to a warp"),
+        Remedy::StructureOfArrays => format!("make {array} a structure of arrays, with one array for each field"),
+        Remedy::Gather => format!("lay out {array} so that adjacent threads use adjacent elements"),
+        Remedy::Renumber => format!("order the work so that adjacent threads use nearby elements of {array}"),
+        Remedy::Pad { from, to } => format!("pad the rows of {array} from {from} to {to} elements"),
+        Remedy::Skew { every } => {
+            format!("let adjacent threads use adjacent elements, or pad {array} to `[i + i/{every}]`")
+        }
+        Remedy::WidenBlock => "make `blockDim.x` a multiple of 32, so that a warp stays in one row".to_owned(),
+        Remedy::RoundBlock { threads } => {
+            format!("fill the warps: use blocks of {threads} threads, or another multiple of 32")
+        }
+        Remedy::Compact => {
+            "compact the active threads: give this work to adjacent threads, so that whole warps skip it".to_owned()
+        }
+        Remedy::Partition => "compact the items that go the same way into a list, and run over that".to_owned(),
+        Remedy::Balance => "sort the items by their trip counts, or let a warp share the iterations of one".to_owned(),
+        Remedy::Share => "one lane works while the others wait; let the warp share this work".to_owned(),
+        Remedy::Hoist { looped } => {
+            let at = Phrases { kernel, names, most: 0 }.near(looped, waste.culprit.place(kernel));
+            format!("hoist this uniform test out of the loop at {at}, or make it a template parameter")
+        }
+    })
+}
