@@ -21,6 +21,23 @@ pub enum Reason {
     TooLarge,
 }
 
+impl Reason {
+    /// Its name in JSON.
+    pub fn key(self) -> &'static str {
+        match self {
+            Reason::Uninitialised => "uninitialised",
+            Reason::ThreadId => "thread_id",
+            Reason::Paths(_) => "earlier_branch",
+            Reason::Call => "call",
+            Reason::Instruction => "instruction",
+            Reason::LocalMemory => "local_memory",
+            Reason::Load => "load",
+            Reason::Atomic => "atomic",
+            Reason::TooLarge => "too_large",
+        }
+    }
+}
+
 /// Completes a sentence that starts with the branch or the register.
 impl Display for Reason {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
