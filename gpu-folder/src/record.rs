@@ -75,7 +75,6 @@ pub struct Record {
     /// The instructions with a claim that was tested, and the first claim that failed.
     pub claims: BTreeMap<usize, Option<String>>,
     pub inputs: Vec<Atom>,
-    pub settled: BTreeMap<Atom, Agreed<i64>>,
     pub extents: Extents,
     /// The launch that issued the most instructions, and their number.
     pub heaviest: (Binding, u64),
@@ -118,7 +117,6 @@ impl Record {
             kernel: Kernel { symbol: module.functions[kernel].name.clone(), ..Kernel::default() },
             claims: BTreeMap::new(),
             inputs: inputs.into_iter().collect(),
-            settled: BTreeMap::new(),
             extents: Extents::default(),
             heaviest: Default::default(),
             binding: Binding::default(),
@@ -177,8 +175,9 @@ impl Record {
     }
 
     fn add_inputs(&mut self, shape: LaunchShape, issued: u64) {
-        for input in &self.inputs {
-            self.settled.entry(input.clone()).or_default().see(self.binding.values.get(input).copied());
+        for (input, &value) in &self.binding.values {
+            let (least, most) = self.extents.inputs.entry(input.clone()).or_insert((value, value));
+            (*least, *most) = (value.min(*least), value.max(*most));
         }
         for axis in 0..3 {
             self.extents.grid[axis] = self.extents.grid[axis].max(shape.grid[axis]);

@@ -97,6 +97,8 @@ impl Describer<'_> {
                 fellows.filter_map(|it| self.settled(it.evidence.formula.value()?).exactly_over(element_bytes.into()));
             subscripts::row_lengths(dimensions, (region.end - region.start) as i64 / i64::from(element_bytes), indices)
         });
+        let bytes = self.record.heaviest.0.regions.get(&base).map(|region| region.end - region.start);
+        let is_scalar = matches!(base, Atom::Symbol(_)) && bytes == Some(element_bytes.into());
         let row_length = rows.as_ref().and_then(|rows| rows.last()).map(|&length| length as u64);
         let array = Array { name: name.clone(), element_bytes, has_members, row_length, origin: probe.evidence.origin };
         Some((
@@ -105,6 +107,7 @@ impl Describer<'_> {
                 name,
                 element_bytes: (!has_members).then_some(element_bytes.into()),
                 rows: rows.unwrap_or_default(),
+                is_scalar,
             },
         ))
     }

@@ -4,6 +4,7 @@ use fold_profile::{Branch, BranchKind, Pattern, Split};
 use fold_ptx::Site;
 use fold_source::{Kind, Statement};
 
+use super::loops::one_back;
 use super::statement::holder;
 use super::{Describer, grouped, simple};
 use crate::formula::{Atom, Formula, Operator};
@@ -36,7 +37,8 @@ impl Describer<'_> {
         });
         let texts = simple(conditions.iter().map(|condition| self.worded(condition)).collect());
         let is_invariant = |probe: &&Probe| {
-            let formula = probe.evidence.formula.value().filter(|_| kind == BranchKind::If && !probe.guess.is_open());
+            let formula =
+                probe.evidence.formula.value().filter(|_| kind == BranchKind::If && probe.guess.testable.is_some());
             formula
                 .zip(probe.loops.last())
                 .is_some_and(|(it, looped)| looped.is_some_and(|looped| !it.has(&Atom::Iteration(looped))))
@@ -65,7 +67,7 @@ impl Describer<'_> {
         }
     }
 
-    /// A loop has one only if it is not unrolled: that for going on after an iteration.
+    /// A loop has one only if it is not unrolled: that for starting an iteration after the first.
     fn conditions<'p>(
         &self,
         sensed: impl Iterator<Item = (&'p Probe, bool)>,
@@ -86,7 +88,11 @@ impl Describer<'_> {
             let formula = self.settled(probe.evidence.formula.value()?);
             copies.push((probe, if jumps { formula } else { formula.negated() }));
         }
-        Some(self.rolled_up(&copies, false))
+        let conditions = self.rolled_up(&copies, false);
+        match copies.first().and_then(|(probe, _)| self.innermost(probe)).filter(|_| kind == BranchKind::Loop) {
+            Some(rolled) => conditions.iter().map(|it| one_back(it, &rolled.counter)).collect(),
+            None => Some(conditions),
+        }
     }
 
     fn kind(&self, probes: &[&Probe]) -> BranchKind {

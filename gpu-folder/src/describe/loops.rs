@@ -12,7 +12,7 @@ use fold_source::Statement;
 
 use super::Describer;
 use crate::formula::{Atom, Formula, Operator, SourceLoop, gcd};
-use crate::guess::Role;
+use crate::guess::{Role, staying_side};
 use crate::record::Probe;
 
 /// Fewer constants than this are no sign of a loop.
@@ -91,11 +91,7 @@ impl Describer<'_> {
 
     /// Whether a branch that may leave its innermost loop stays in it by jumping.
     pub(super) fn staying_side(&self, site: Site) -> Option<bool> {
-        let (flow, instruction) = (self.record.flow(site.function), self.record.instruction(site));
-        let target = *instruction.targets().first().filter(|_| instruction.guard.is_some())?;
-        let looped = flow.loops_around(site.instruction).pop()?;
-        let [jumping, falling] = [target, site.instruction + 1].map(|next| flow.loops_around(next).contains(&looped));
-        (jumping != falling).then_some(jumping)
+        Some(staying_side(self.record.body(site.function), self.record.flow(site.function), site.instruction)?.1)
     }
 
     pub(super) fn innermost(&self, probe: &Probe) -> Option<&Rolled> {
@@ -130,7 +126,7 @@ impl Describer<'_> {
     }
 
     fn in_counters(&self, probe: &Probe, formula: &Formula) -> Formula {
-        let unmoved = formula.split_by(|atom| matches!(atom, Atom::Trips(_))).1;
+        let unmoved = formula.replaced(&mut |atom| matches!(atom, Atom::Trips(_)).then(Formula::default));
         probe.loops.iter().flatten().fold(unmoved, |formula, &looped| {
             let Rolled { counter, factor, .. } = &self.loops[&(probe.site.function, looped)];
             let (iteration, counter) = (Atom::Iteration(looped), Formula::from(counter.clone()));
@@ -154,10 +150,16 @@ impl Kept {
             let awaited = self.awaited.iter().position(|it| it == copy);
             return awaited.map(|index| self.awaited.remove(index)).is_some() || *copy == self.formula;
         }
-        if *copy == self.formula || !is_address {
+        // The loop that only one of the two is in, or else the one that was split.
+        let counters = [self.counter.as_ref(), counter].into_iter().flatten();
+        let counters = counters.filter(|it| self.formula.has(it) || copy.has(it));
+        let Some(counter) = counters.min_by_key(|it| self.formula.has(it) && copy.has(it)).cloned() else {
             return *copy == self.formula;
-        }
-        let Some(counter) = counter.filter(|it| copy.has(it)).or(self.counter.as_ref()) else { return false };
+        };
+        is_later(copy, &self.formula, &counter) || (is_address && self.absorbs_address(copy, &counter))
+    }
+
+    fn absorbs_address(&mut self, copy: &Formula, counter: &Atom) -> bool {
         let moving = if self.formula.has(counter) { &self.formula } else { copy };
         let Some(step) = moving.slope(counter) else { return false };
         let [ours, theirs] = [&self.formula, copy].map(|it| it.with(counter, &0.into()));
@@ -171,6 +173,32 @@ impl Kept {
         self.counter = Some(counter.clone());
         true
     }
+}
+
+/// Whether `copy` is `first` some iterations later, or at one of them.
+fn is_later(copy: &Formula, first: &Formula, counter: &Atom) -> bool {
+    const MOST_UNROLLED: i64 = 16;
+    let own = if copy.has(counter) { counter.clone().into() } else { Formula::default() };
+    distance(copy, first, counter)
+        .into_iter()
+        .chain(0..MOST_UNROLLED)
+        .any(|by| first.with(counter, &(&own + by)) == *copy)
+}
+
+/// The iterations between two formulas of one shape, by their constants.
+fn distance(copy: &Formula, first: &Formula, counter: &Atom) -> Option<i64> {
+    match (copy.as_applied(), first.as_applied()) {
+        (Some((_, ours)), Some((_, theirs))) => ours.iter().zip(theirs).find_map(|it| distance(it.0, it.1, counter)),
+        _ => copy.constant().checked_sub(first.constant())?.checked_div(first.slope(counter)?.as_constant()?),
+    }
+}
+
+/// The formula of the iteration before, in terms of this one.
+pub fn one_back(formula: &Formula, counter: &Atom) -> Option<Formula> {
+    let own = Formula::from(counter.clone());
+    let (power, stand_in) = (Atom::Apply(Operator::Power, [own.clone()].into()), Atom::Unknown(0));
+    let halved = rescaled(&formula.with(&power, &stand_in.clone().into()), &stand_in, 2)?;
+    Some(halved.with(counter, &(&own + -1)).with(&stand_in, &power.into()))
 }
 
 /// Whether `gap` is some number of steps that no position in the grid enters as a plain term.

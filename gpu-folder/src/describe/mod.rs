@@ -15,7 +15,7 @@ use fold_source::Files;
 
 pub use self::names::demangled;
 use self::statement::Spot;
-use crate::formula::{Atom, Formula};
+use crate::formula::Formula;
 use crate::guess::{Origin, Role, falls_through};
 use crate::record::{Probe, Record};
 
@@ -164,7 +164,7 @@ impl Describer<'_> {
 
     /// The most remote thing that some of the probes depend on.
     fn cause(&self, probes: &[&Probe]) -> Cause {
-        let is_guessed = |probe: &&&Probe| probe.evidence.formula.value().is_some() && !probe.guess.is_open();
+        let is_guessed = |probe: &&&Probe| probe.evidence.formula.value().is_some() && probe.guess.testable.is_some();
         let origins = || probes.iter().filter(|it| !is_guessed(it)).filter_map(|it| Some((it.site, it.guess.origin?)));
         let load = origins().find_map(|(site, origin)| match origin {
             Origin::Load(instruction) => Some(Site { instruction, ..site }),
@@ -184,8 +184,7 @@ impl Describer<'_> {
 
     /// With the values of the inputs that no launch changed.
     fn settled(&self, formula: &Formula) -> Formula {
-        let value = &mut |atom: &Atom| Some(Formula::from(*self.record.settled.get(atom)?.value()?));
-        self.record.extents.tighten(&formula.replaced(value)).with_remainders()
+        self.record.extents.tighten(formula).with_remainders()
     }
 }
 

@@ -11,6 +11,8 @@ pub struct Subscripts {
     pub element_bytes: Option<i64>,
     /// The length of each dimension but the first.
     pub rows: Vec<i64>,
+    /// It is a variable of one element.
+    pub is_scalar: bool,
 }
 
 impl Subscripts {
@@ -18,6 +20,9 @@ impl Subscripts {
         let Some(mut index) = self.element_bytes.and_then(|bytes| offset.exactly_over(bytes)) else {
             return format!("((char *){})[{}]", self.name, named(offset));
         };
+        if self.is_scalar && index.as_constant() == Some(0) {
+            return self.name.clone();
+        }
         let mut subscripts = String::new();
         for &length in self.rows.iter().rev() {
             let (outer, inner) = divided(&index, length, extents);

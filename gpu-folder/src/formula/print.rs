@@ -134,6 +134,9 @@ fn comparison(operator: Operator, value: &Formula) -> Text {
     let (left, mut right) = if is_falling { (-&left, rest) } else { (left, -&rest) };
     let (left, taken) = left.split(|_, coefficient| coefficient > 0);
     right = &right - &taken;
+    // What strides belongs to the index, and not to its bound.
+    let strides = right.split(|product, coefficient| !product.is_empty() && coefficient < -1).0;
+    let (left, right) = (&left - &strides, &right - &strides);
     let is_plain = right.as_constant().is_some();
     let (sign, right) = match (operator, is_falling, right.constant()) {
         (IsZero, ..) => ("==", right),

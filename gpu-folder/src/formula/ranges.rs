@@ -1,5 +1,7 @@
 //! Simplifies a formula by the ranges of the thread and block numbers: in a block of 32, `tid.x % 32` is `tid.x`.
 
+use std::collections::BTreeMap;
+
 use super::Operator::*;
 use super::{Atom, Formula};
 
@@ -8,11 +10,12 @@ type Range = (i64, i64);
 
 const ANY: Range = (i64::MIN, i64::MAX);
 
-/// The greatest sizes that any launch had.
-#[derive(Clone, Copy, Debug, Default)]
+/// The greatest sizes that any launch had, and the range of each input over the launches.
+#[derive(Clone, Debug, Default)]
 pub struct Extents {
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    pub inputs: BTreeMap<Atom, Range>,
 }
 
 impl Extents {
@@ -79,7 +82,7 @@ impl Extents {
                     _ => ANY,
                 }
             }
-            _ => ANY,
+            _ => self.inputs.get(atom).copied().unwrap_or(ANY),
         }
     }
 }

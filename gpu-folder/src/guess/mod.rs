@@ -4,6 +4,7 @@
 mod merges;
 mod origins;
 mod semantics;
+mod trips;
 mod values;
 
 use std::collections::BTreeMap;
@@ -30,18 +31,10 @@ pub struct Guess {
     pub role: Role,
     /// The address, or the condition for jumping.
     pub formula: Formula,
+    /// The same in terms that events give, if it has such a form. Only an address may keep multiples of trips.
+    pub testable: Option<Formula>,
     /// What it depends on besides the thread's position.
     pub origin: Option<Origin>,
-}
-
-impl Guess {
-    /// Whether it holds a value that no event tells, other than as a plain multiple of a loop's trips.
-    pub fn is_open(&self) -> bool {
-        self.formula.any(&|atom| match atom {
-            Atom::Apply(..) => atom.any(&|inner| matches!(inner, Atom::Trips(_))),
-            _ => matches!(atom, Atom::Unknown(_) | Atom::Merge(_)),
-        })
-    }
 }
 
 impl Role {
@@ -64,6 +57,8 @@ impl Role {
 /// By the position of the instruction.
 pub fn guesses(function: &Function, body: &Body, flow: &Flow) -> BTreeMap<usize, Guess> {
     let origins = origins::of_registers(function, body, flow);
+    let sites = values::of_sites(function, body, flow);
+    let trips = trips::of_loops(body, flow, &sites);
     let guess = |(position, formula): (usize, Formula)| {
         let instruction = &body.instructions[position];
         let role = Role::of(instruction)?;
@@ -76,9 +71,34 @@ pub fn guesses(function: &Function, body: &Body, flow: &Flow) -> BTreeMap<usize,
             }
         }
         let origin = inputs.iter().find_map(|register| origins[register.0 as usize]);
-        Some((position, Guess { role, formula, origin }))
+        Some((position, Guess { role, testable: testable(&formula, role, &trips), formula, origin }))
     };
-    values::of_sites(function, body, flow).into_iter().filter_map(guess).collect()
+    sites.into_iter().filter_map(guess).collect()
+}
+
+fn testable(formula: &Formula, role: Role, trips: &BTreeMap<usize, Formula>) -> Option<Formula> {
+    let hides_trips = |formula: &Formula| {
+        formula.any(&|atom| matches!(atom, Atom::Apply(..)) && atom.any(&|inner| matches!(inner, Atom::Trips(_))))
+    };
+    let mut formula = formula.clone();
+    // The trips of a loop may depend on those of the one before it.
+    for _ in 0..2 {
+        if hides_trips(&formula) && formula.size() <= LARGEST_FORMULA {
+            formula =
+                formula.replaced(&mut |atom| if let Atom::Trips(it) = atom { trips.get(it).cloned() } else { None });
+        }
+    }
+    let is_open = hides_trips(&formula) || formula.any(&|atom| matches!(atom, Atom::Unknown(_) | Atom::Merge(_)));
+    (!is_open && role != Role::Indirect).then_some(formula)
+}
+
+/// If a branch may leave its innermost loop: that loop, and whether it stays in it by jumping.
+pub fn staying_side(body: &Body, flow: &Flow, position: usize) -> Option<(usize, bool)> {
+    let instruction = &body.instructions[position];
+    let target = *instruction.targets().first().filter(|_| instruction.guard.is_some())?;
+    let looped = flow.loops_around(position).pop()?;
+    let [jumping, falling] = [target, position + 1].map(|next| flow.loops_around(next).contains(&looped));
+    (jumping != falling).then_some((looped, jumping))
 }
 
 fn address(instruction: &Instruction) -> Option<&Operand> {

@@ -47,7 +47,8 @@ impl Predictions {
         compiled.take_if(|known| known.inputs.iter().any(|(input, old)| value(input) != *old));
         let compile = || {
             let mut inputs = Vec::new();
-            probe.guess.formula.visit(&mut |atom| inputs.extend(atom.is_input().then(|| (atom.clone(), value(atom)))));
+            let mut add = |atom: &Atom| inputs.extend(atom.is_input().then(|| (atom.clone(), value(atom))));
+            probe.guess.testable.iter().for_each(|guess| guess.visit(&mut add));
             Compiled { inputs, prediction: compile(probe, binding, block, &mut self.tables).map(Arc::new) }
         };
         compiled.get_or_insert_with(compile).prediction.clone()
@@ -55,11 +56,11 @@ impl Predictions {
 }
 
 fn compile(probe: &Probe, binding: &Binding, block: [u32; 3], tables: &mut Tables) -> Option<Prediction> {
-    let guess = &probe.guess.formula;
-    if probe.guess.is_open() || guess.any(&|atom| atom.is_input() && !binding.values.contains_key(atom)) {
+    let guess = probe.guess.testable.as_ref()?;
+    if guess.any(&|atom| atom.is_input() && !binding.values.contains_key(atom)) {
         return None;
     }
-    let extents = Extents { grid: [u32::MAX; 3], block };
+    let extents = Extents { grid: [u32::MAX; 3], block, ..Extents::default() };
     let formula = extents.tighten(&binding.apply(guess)).replaced(&mut |atom| match atom {
         Atom::Iteration(looped) => {
             Some(Atom::Iteration(probe.loops.iter().position(|it| *it == Some(*looped))?).into())
