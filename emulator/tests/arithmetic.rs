@@ -88,6 +88,7 @@ fn carries_chain() {
     assert_eq!(evaluate(add, &[[u64::MAX, 1, 7], [5, 1, 7]]), [8, 7]);
     let subtract = "sub.cc.u64 %a, %a, %c; subc.u64 %z, %e, 0";
     assert_eq!(evaluate(subtract, &[[0, 1, 7], [5, 1, 7]]), [6, 7]);
+    assert_eq!(evaluate("sub.cc.u64 %a, %a, %c; addc.u64 %z, 0, 0", &[[0, 1, 0], [1, 1, 0]]), [0, 1]);
     let multiply = "mad.lo.cc.u64 %d0, %a, %c, %e; madc.hi.u64 %z, %a, %c, 0";
     assert_eq!(evaluate(multiply, &[[u64::MAX, 2, 2], [u64::MAX, 2, 1]]), [2, 1]);
 }

@@ -97,6 +97,9 @@ fn dot_product(instruction: &Instruction, slots: Slots) -> Option<Action> {
 }
 
 /// For `add.cc`, `addc` and their kin: a function from the three sources and the carry to the result and the new carry.
+///
+/// A subtraction sets the carry when it does *not* borrow. The manual does not say so, but nvcc's own 128-bit division
+/// reads that flag with `addc`.
 pub fn carrying(instruction: &Instruction) -> Option<impl Fn([u64; 4]) -> (u64, bool) + Copy + use<>> {
     let kind = instruction.types().next().filter(|kind| matches!(kind.bits(), 32 | 64))?;
     let unsigned = move |value: u64| number(Type::Unsigned(kind.bits() as u8), value);
@@ -105,8 +108,8 @@ pub fn carrying(instruction: &Instruction) -> Option<impl Fn([u64; 4]) -> (u64, 
     Some(move |[a, b, c, carry]: [u64; 4]| {
         let (a, b) =
             if multiplies { ((number(kind, a).wrapping_mul(number(kind, b)) >> shift) as u64, c) } else { (a, b) };
-        let b = unsigned(b) + i128::from(takes_carry && carry & 1 != 0);
+        let b = unsigned(b) + i128::from(takes_carry && (carry & 1 != 0) != subtracts);
         let result = if subtracts { unsigned(a) - b } else { unsigned(a) + b };
-        (result as u64, result >> kind.bits() != 0)
+        (result as u64, (result >> kind.bits() != 0) != subtracts)
     })
 }

@@ -42,6 +42,7 @@ pub struct Kernel {
     pub simd: Option<Avx2>,
     pub uses_heap: bool,
     pub uses_workspace: bool,
+    pub uses_reserved_shared: bool,
     /// How many launches had blocks that touched each other's data.
     pub conflicts: u32,
 }
@@ -82,6 +83,7 @@ impl Kernel {
                 |it| matches!(it, Kind::Call(call) if matches!(call.callee, Callee::Builtin(Builtin::Malloc))),
             ),
             uses_workspace: has(|it| matches!(it, Kind::Special(Special::Workspace { .. }, _))),
+            uses_reserved_shared: has(|it| matches!(it, Kind::Special(Special::ReservedShared, _))),
             resources: unit.shared.resources(routines[0].local_bytes),
             parameters: layout::pack(&module.functions[kernel].parameters),
             constants: constants.rows,

@@ -75,6 +75,8 @@ pub enum Special {
     },
     DynamicSharedBytes,
     SharedBytes,
+    /// Where the shared memory lies that the driver keeps for cooperative groups.
+    ReservedShared,
     /// The local address of the frame, plus an offset.
     Frame(u64),
     /// The address of the counter with which cooperative groups synchronise a grid.

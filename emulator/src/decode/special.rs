@@ -47,6 +47,7 @@ pub fn varying(name: &str) -> Option<Special> {
         "clock_hi" | "globaltimer_hi" => Special::Clock { shift: 32 },
         "dynamic_smem_size" => Special::DynamicSharedBytes,
         "total_smem_size" | "aggr_smem_size" => Special::SharedBytes,
+        "reserved_smem_offset_1" => Special::ReservedShared,
         "envreg1" => Special::Workspace { shift: 32 },
         "envreg2" => Special::Workspace { shift: 0 },
         _ => return None,

@@ -28,6 +28,8 @@ use crate::{Counts, Fault, LANES, Launch, Memory, Options};
 
 /// The multiprocessors of an H100.
 pub const PROCESSORS: u32 = 132;
+/// What the headers of cooperative groups count on. It follows the block's own shared memory.
+const RESERVED_SHARED_BYTES: u64 = 288;
 
 /// What all blocks of a launch share.
 struct Context<'a> {
@@ -54,7 +56,9 @@ impl<'a> Context<'a> {
             |warp, axis: usize| Row(per_lane(|lane| position((warp * LANES + lane) as u64, launch.block)[axis]));
         let warps = 0..volume(launch.block).div_ceil(LANES as u64) as usize;
         let threads = warps.map(|warp| [0, 1, 2].map(|axis| along(warp, axis))).collect();
-        let shared_bytes = kernel.resources.shared_bytes + u64::from(launch.dynamic_shared_bytes);
+        let own = kernel.resources.shared_bytes + u64::from(launch.dynamic_shared_bytes);
+        let shared_bytes =
+            if kernel.uses_reserved_shared { own.next_multiple_of(16) + RESERVED_SHARED_BYTES } else { own };
         Context { kernel, launch, memory, options, parameters, parameter_bytes, shared_bytes, threads, workspace }
     }
 

@@ -2,7 +2,7 @@
 
 use super::paths::{Frame, Path, State};
 use super::warp::Warp;
-use super::{Context, Output, PROCESSORS, Stop, Worker, position};
+use super::{Context, Output, PROCESSORS, RESERVED_SHARED_BYTES, Stop, Worker, position};
 use crate::cells::Cells;
 use crate::compute::extend;
 use crate::decode::{Kind, Meeting, Op, Special};
@@ -188,6 +188,7 @@ impl Step<'_, '_> {
             Special::Clock { shift } => (self.warp.issued * CYCLES_PER_INSTRUCTION) >> shift,
             Special::DynamicSharedBytes => context.launch.dynamic_shared_bytes.into(),
             Special::SharedBytes => context.shared_bytes,
+            Special::ReservedShared => context.shared_bytes - RESERVED_SHARED_BYTES,
             Special::Frame(offset) => path.frame.local.wrapping_add(offset),
             Special::Workspace { shift } => context.workspace >> shift,
         };
