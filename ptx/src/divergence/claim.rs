@@ -16,6 +16,8 @@ pub enum Reason {
     /// A shuffle, a clock, or an instruction that the analysis does not know.
     Instruction,
     LocalMemory,
+    /// Lanes that have waited for a lock may see memory at different times.
+    Waiting,
     Load,
     Atomic,
     TooLarge,
@@ -31,6 +33,7 @@ impl Reason {
             Reason::Call => "call",
             Reason::Instruction => "instruction",
             Reason::LocalMemory => "local_memory",
+            Reason::Waiting => "waiting",
             Reason::Load => "load",
             Reason::Atomic => "atomic",
             Reason::TooLarge => "too_large",
@@ -48,6 +51,9 @@ impl Display for Reason {
             Reason::Call => "depends on a value that passes through a call",
             Reason::Instruction => "depends on an instruction that gives each thread its own result",
             Reason::LocalMemory => "depends on the thread's local memory",
+            Reason::Waiting => {
+                "depends on what threads see at different times, since some may wait for others in a loop"
+            }
             Reason::Load => "depends on data that each thread loads from its own address",
             Reason::Atomic => "depends on the result of an atomic",
             Reason::TooLarge => "lies in a kernel that is too large to analyse",

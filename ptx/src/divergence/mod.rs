@@ -26,6 +26,7 @@ mod solver;
 mod step;
 mod threads;
 mod value;
+mod waiting;
 
 use std::cell::Cell;
 

@@ -12,7 +12,7 @@ use super::layout::Layout;
 use super::solver::Solver;
 use super::threads::{Block, Threads};
 use super::value::Value;
-use super::{Budget, Findings, TooLarge};
+use super::{Budget, Findings, TooLarge, waiting};
 use crate::{Initial, Module, Operand};
 
 const MAX_ENTRIES_PER_FUNCTION: usize = 24;
@@ -36,13 +36,15 @@ pub(super) struct Entry {
 pub(super) struct Program<'a> {
     pub block: &'a Block,
     pub budget: &'a Budget,
+    /// See [`waiting`].
+    pub is_scattered: bool,
     module: &'a Module,
     by_name: FxHashMap<&'a str, usize>,
     layouts: FxHashMap<usize, Rc<Layout<'a>>>,
     /// Each function's entries so far, with their results.
     solved: FxHashMap<usize, Vec<(Entry, Vec<Passed>)>>,
     callers: Vec<usize>,
-    /// The functions to analyse with nothing known, in the order of their discovery.
+    /// The functions to analyse with nothing known.
     roots: Vec<usize>,
     has_indirect_calls: bool,
     findings: Findings,
@@ -56,17 +58,39 @@ impl<'a> Program<'a> {
         budget: &'a Budget,
     ) -> Result<Findings, TooLarge> {
         let by_name = module.functions.iter().enumerate().map(|(index, it)| (&*it.name, index)).collect();
-        let (layouts, solved, callers, has_indirect_calls, findings) = Default::default();
-        let roots = vec![root];
-        let mut program =
-            Program { block, budget, module, by_name, layouts, solved, callers, roots, has_indirect_calls, findings };
-        let mut done = BTreeSet::new();
-        while let Some(root) = program.roots.pop() {
-            if done.insert(root) {
-                program.solve(root, &Entry { threads: block.all, arguments: Vec::new() })?;
-            }
+        let (layouts, solved, callers, roots, findings) = Default::default();
+        let (is_scattered, has_indirect_calls) = (false, false);
+        let mut program = Program {
+            block,
+            budget,
+            is_scattered,
+            module,
+            by_name,
+            layouts,
+            solved,
+            callers,
+            roots,
+            has_indirect_calls,
+            findings,
+        };
+        program.solve_from(root)?;
+        if waiting::can_scatter(&program.layouts, &program.findings) {
+            (program.solved, program.findings, program.has_indirect_calls) = Default::default();
+            program.is_scattered = true;
+            program.solve_from(root)?;
         }
         Ok(program.findings)
+    }
+
+    fn solve_from(&mut self, root: usize) -> Result<(), TooLarge> {
+        let mut done = BTreeSet::new();
+        self.roots.push(root);
+        while let Some(root) = self.roots.pop() {
+            if done.insert(root) {
+                self.solve(root, &Entry { threads: self.block.all, arguments: Vec::new() })?;
+            }
+        }
+        Ok(())
     }
 
     /// Returns the results that are known.

@@ -41,6 +41,9 @@ impl<'a> Step<'_, 'a> {
         for (cell, value) in writes {
             let width = self.width(cell);
             let mut value = value.truncated(width);
+            if program.is_scattered && self.depends_on_time() {
+                value = value.mixed(Reason::Waiting);
+            }
             if value.sum.is_err() && self.group.is_uniform(&value, width) {
                 value.sum = Value::UNIFORM.sum;
             }
@@ -63,6 +66,12 @@ impl<'a> Step<'_, 'a> {
         let sides = self.group.block.sides_of(predicate).map(|side| side & self.group.threads);
         self.group.threads = sides[usize::from(!guard.is_negated)];
         (verdict, !sides[usize::from(guard.is_negated)].is_empty())
+    }
+
+    fn depends_on_time(&self) -> bool {
+        let is_fixed =
+            self.instruction.has("nc") || matches!(self.instruction.space(), Some(Space::Constant | Space::Parameter));
+        self.instruction.opcode == "activemask" || self.instruction.opcode == "ld" && !is_fixed
     }
 
     fn choice_of_target(&self) -> Verdict {

@@ -1,5 +1,6 @@
 //! The tests of the crate's public interface, in one binary.
 
+mod claims;
 mod divergence;
 mod fatbin;
 mod flow;
