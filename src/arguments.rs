@@ -32,6 +32,30 @@ pub enum Command {
     Explain(Explain),
     /// Join runs on other inputs or MPI ranks, so that each verdict holds in all of them
     Merge(Merge),
+    /// Analyse CUDA device code without running it
+    #[command(subcommand, disable_help_subcommand = true)]
+    Ptx(Ptx),
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Ptx {
+    /// Tell which branches and registers can differ between the threads of a warp
+    Divergence(Divergence),
+}
+
+#[derive(Debug, Args)]
+pub struct Divergence {
+    /// A .ptx file, or a program, shared library, object file or fatbin that nvcc built
+    pub file: PathBuf,
+    /// Assume that kernels are launched with blocks of this shape, which proves more
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = block_shape)]
+    pub block: Option<[u32; 3]>,
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Also show each register that is written
+    #[arg(long)]
+    pub all: bool,
 }
 
 #[derive(Debug, Args)]
@@ -118,6 +142,16 @@ pub struct Merge {
     /// Where to save the merged profile
     #[arg(short, long, value_name = "PROFILE", default_value = DEFAULT_PROFILE)]
     pub output: PathBuf,
+}
+
+fn block_shape(text: &str) -> Result<[u32; 3], &'static str> {
+    let sizes: Vec<u16> = text.split(',').map(|size| size.trim().parse()).collect::<Result<_, _>>().unwrap_or_default();
+    if !(1..=3).contains(&sizes.len()) {
+        return Err("expected one to three sizes, such as 256 or 16,16");
+    }
+    let threads: u64 = sizes.iter().copied().map(u64::from).product();
+    let shape = [0, 1, 2].map(|axis| sizes.get(axis).map_or(1, |&size| size.into()));
+    if (1..=1024).contains(&threads) { Ok(shape) } else { Err("a block has 1 to 1024 threads") }
 }
 
 /// Takes `-` for standard output.

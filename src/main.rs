@@ -6,6 +6,7 @@ mod handover;
 mod machine;
 mod merge;
 mod progress;
+mod ptx;
 mod run;
 mod show;
 mod status;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{Arguments, Command, Ptx};
 
 /// It asks for huge pages, without which the shadow memory spends its time on address translation.
 #[global_allocator]
@@ -41,6 +42,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Run(arguments) => run::run(&arguments).map(status::mirror),
         Command::Report(arguments) => show::report(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Explain(arguments) => show::explain(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Ptx(Ptx::Divergence(arguments)) => ptx::divergence(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Merge(arguments) => merge::merge(&arguments).map(|()| ExitCode::SUCCESS),
     }
 }

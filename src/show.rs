@@ -82,19 +82,19 @@ fn view(profile: &Path) -> View {
 }
 
 /// Shrinks the view to a terminal. The command above the text and the prompt below it take a line each.
-fn fitted(view: View, stream: impl AsFd) -> View {
+pub fn fitted(view: View, stream: impl AsFd) -> View {
     let Some((Width(columns), Height(rows))) = terminal_size_of(stream) else { return view };
     View { width: view.width.min(columns.into()), height: view.height.min(rows.saturating_sub(2).into()), ..view }
 }
 
 /// Keeps the colours only where they are wanted.
-fn print(text: &str) -> anyhow::Result<()> {
+pub fn print(text: &str) -> anyhow::Result<()> {
     let mut stdout = anstream::stdout().lock();
     printed(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
 }
 
 /// A reader that has seen enough, as `head` does, is no failure.
-fn printed(result: io::Result<()>) -> anyhow::Result<()> {
+pub fn printed(result: io::Result<()>) -> anyhow::Result<()> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other.map_err(fold_profile::WriteError::from).context("cannot write to standard output"),

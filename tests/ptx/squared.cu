@@ -1,0 +1,1 @@
+__device__ __noinline__ int squared(int x) { return x * x; }
