@@ -3,9 +3,14 @@
 mod advice;
 mod bench_suites;
 mod cli;
+mod cuda_runtime;
+mod emulation;
 mod folding;
+mod gpu_map;
+mod gpu_modes;
 mod labelled;
 mod openmp;
+mod ptx;
 mod random;
 mod real_programs;
 mod support;
