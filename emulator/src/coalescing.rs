@@ -80,13 +80,21 @@ fn firsts(keys: &[u64; LANES]) -> u32 {
     if lanes_where(|lane| keys[lane] < previous[lane]) == 0 {
         return lanes_where(|lane| keys[lane] != previous[lane]) | 1;
     }
-    let (mut firsts, mut left) = (0, u32::MAX);
-    while left != 0 {
-        let first = first_lane(left);
-        firsts |= 1 << first;
-        left &= lanes_where(|lane| keys[lane] != keys[first]);
+    let near = per_lane(|lane| keys[lane].wrapping_sub(keys[0]) as i32);
+    let are_near = lanes_where(|lane| keys[0].wrapping_add_signed(near[lane].into()) != keys[lane]) == 0;
+    if are_near { firsts_unsorted(&near) } else { firsts_unsorted(keys) }
+}
+
+/// Compares all lanes with those at each distance below them, which takes no branch.
+#[inline(always)]
+fn firsts_unsorted<K: Copy + Eq>(keys: &[K; LANES]) -> u32 {
+    let mut padded = [keys[0]; 2 * LANES];
+    padded[LANES..].copy_from_slice(keys);
+    let mut repeats = [0_u32; LANES];
+    for lower in padded[..2 * LANES - 1].windows(LANES).skip(1) {
+        repeats = per_lane(|lane| repeats[lane] | u32::from(lower[lane] == keys[lane]).wrapping_neg());
     }
-    firsts
+    lanes_where(|lane| repeats[lane] == 0) | 1
 }
 
 #[cfg(test)]
@@ -107,6 +115,7 @@ mod tests {
         assert_eq!(cost(false, 4, |lane| 8 * lane), (8, 4));
         assert_eq!(cost(false, 8, |lane| 512 * lane), (32, 8));
         assert_eq!(cost(false, 1, |_| 7), (1, 1));
+        assert_eq!(cost(false, 4, |lane| (lane * 7 % 11) << 40), (11, 2));
         assert_eq!(cost(false, 4, |lane| 4096 * (lane % 2)), (2, 1));
     }
 

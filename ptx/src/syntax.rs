@@ -211,6 +211,7 @@ impl Type {
         })
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Type::Predicate => 1,
@@ -221,6 +222,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn bytes(self) -> u64 {
         self.bits().div_ceil(8).into()
     }

@@ -86,14 +86,19 @@ fn exact(instruction: &Instruction, kind: Type, slots: Slots) -> Option<Action> 
 }
 
 fn dot_product(instruction: &Instruction, slots: Slots) -> Option<Action> {
-    let (terms, bits) = if instruction.opcode == "dp4a" { (4, 8) } else { (2, 16) };
-    let part = |kind, bits| if kind == Type::Signed(32) { Type::Signed(bits) } else { Type::Unsigned(bits) };
-    let (left, right) = (part(instruction.types().next()?, bits), part(instruction.types().nth(1)?, 8));
+    let [left, right] = [instruction.types().next()?, instruction.types().nth(1)?].map(|kind| kind == Type::Signed(32));
+    let part = |word: u32, is_signed: bool, bits: u32, index: u32| {
+        let top = word << (32 - bits * (index + 1));
+        if is_signed { (top as i32 >> (32 - bits)) as u32 } else { top >> (32 - bits) }
+    };
+    let add = move |sum: u32, a, b, bits, index| {
+        sum.wrapping_add(part(a, left, bits, index).wrapping_mul(part(b, right, 8, index)))
+    };
     let skipped = if instruction.has("hi") { 16 } else { 0 };
-    Some(slots.each(move |[a, b, c, _]| {
-        let term = |at| number(left, a >> (at * bits)) * number(right, b >> (skipped + at * 8));
-        c.wrapping_add((0..terms).map(term).sum::<i128>() as u64)
-    }))
+    Some(match instruction.opcode.as_str() {
+        "dp4a" => slots.ternary(move |a, b, c| (0..4).fold(c, |sum, index| add(sum, a, b, 8, index))),
+        _ => slots.ternary(move |a, b: u32, c| (0..2).fold(c, |sum, index| add(sum, a, b >> skipped, 16, index))),
+    })
 }
 
 /// For `add.cc`, `addc` and their kin: a function from the three sources and the carry to the result and the new carry.

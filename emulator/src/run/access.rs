@@ -191,11 +191,13 @@ fn transfer<U: Unit>(rows: &mut Rows, access: &Access, cells: Cells, offsets: &A
             }
             // Blocks that update the same word never run at the same time.
             Transfer::Update(update, operands) => {
+                let (b, c, mut old) =
+                    (rows.values(operands[element][0]), rows.values(operands[element][1]), [0; LANES]);
                 for lane in each_lane(lanes) {
-                    let (old, [b, c]) = (unit(lane).get(), operands[element].map(|slot| rows.value(slot, lane)));
-                    unit(lane).set(update(old, b, c));
-                    rows.set_value(slot, lane, old);
+                    old[lane] = unit(lane).get();
+                    unit(lane).set(update(old[lane], b[lane], c[lane]));
                 }
+                rows.set_values(slot, lanes, &old);
             }
         }
     }

@@ -97,7 +97,9 @@ fn exchange(rows: &mut Rows, collective: &Collective, values: &[u64; LANES], pre
             let (operands, bounds) = (rows.row(operands.low), rows.row(bounds.low));
             let sources = per_lane(|lane| source_lane(mode, lane as i32, operands[lane] as i32, bounds[lane] as i32));
             let source = |lane: usize| if sources[lane] < 0 { lane } else { sources[lane] as usize % LANES };
-            (per_lane(|lane| values[source(lane)] as u32), lanes_where(|lane| sources[lane] >= 0))
+            // PTX leaves an absent lane's value undefined. NVIDIA's own reduction sample needs it to be 0.
+            let offered = per_lane(|lane| if has_lane(present, lane) { values[lane] as u32 } else { 0 });
+            (per_lane(|lane| offered[source(lane)]), lanes_where(|lane| sources[lane] >= 0))
         }
         &Exchange::Vote(vote) => {
             let ayes = lanes_where(|lane| values[lane] & 1 != 0);
