@@ -68,6 +68,6 @@ pub fn review(profile: &Profile) -> Review {
         edited,
         races: audit::races(profile, &program.files),
         loops,
-        wastes: gpu::wastes(profile),
+        wastes: gpu::wastes(profile, &program.files),
     }
 }

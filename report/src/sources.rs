@@ -50,7 +50,7 @@ fn read(path: &str) -> Option<File> {
     // A program compiled from a pipe or a terminal names it as its source, and reading that would wait for ever.
     let metadata = fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MOST_BYTES)?;
     let bytes = fs::read(path).ok()?;
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let text = fold_source::plain_text(&bytes);
     let lines = text.split(|&byte| byte == b'\n').map(|line| line.trim_ascii_end().to_vec()).collect();
     Some(File { lines, modified: metadata.modified().ok() })
 }

@@ -1,6 +1,7 @@
 //! What to do about a branch.
 
-use fold_profile::{Branch, BranchKind, Cause, Kernel, Pattern, WARP_LANES};
+use fold_profile::{Branch, BranchKind, Cause, Kernel, Pattern, Place, WARP_LANES};
+use fold_source::{Files, Kind};
 
 use super::Remedy;
 
@@ -18,7 +19,10 @@ fn is_hoistable(branch: &Branch) -> bool {
     branch.invariant_in.is_some() && branch.is_uniform && branch.counts.divergent == 0
 }
 
-pub fn remedy(kernel: &Kernel, branch: &Branch) -> Option<Remedy> {
+pub fn remedy(kernel: &Kernel, branch: &Branch, files: &Files) -> Option<Remedy> {
+    if is_librarys(&kernel[branch.place], files) {
+        return None;
+    }
     if is_hoistable(branch) {
         return branch.invariant_in.map(|looped| Remedy::Hoist { looped });
     }
@@ -27,6 +31,7 @@ pub fn remedy(kernel: &Kernel, branch: &Branch) -> Option<Remedy> {
     let is_narrow = kernel.main_shape().is_some_and(|shape| !(shape.block[0] as usize).is_multiple_of(WARP_LANES));
     let has_one_worker = branch.splits.iter().all(|split| split.taken.count_ones() == 1);
     let is_serial = has_one_worker && cost(branch) >= SERIAL_SHARE * kernel.counts().issued as f64;
+    let is_interleaved = branch.splits.iter().any(|it| (it.taken ^ it.taken >> 1).count_ones() > 3);
     match (branch.kind, branch.pattern) {
         // A loop is visited in each iteration and split in few, however much that costs.
         (BranchKind::Loop, Pattern::Unknown) => (branch.cause != Cause::Unobserved).then_some(Remedy::Balance),
@@ -36,7 +41,22 @@ pub fn remedy(kernel: &Kernel, branch: &Branch) -> Option<Remedy> {
         (_, Pattern::Periodic | Pattern::Point) if !branch.axes[0] && is_narrow => Some(Remedy::WidenBlock),
         (_, Pattern::Periodic | Pattern::Point) if has_one_worker => is_serial.then_some(Remedy::Share),
         (_, Pattern::Periodic) => Some(Remedy::Compact),
-        (_, Pattern::Unknown) => (branch.cause != Cause::Unobserved).then_some(Remedy::Partition),
+        (_, Pattern::Unknown) => is_interleaved.then_some(Remedy::Compact),
         _ => None,
     }
+}
+
+/// The branches inside `powf` and the like have the line of the call, where there is no test to change.
+fn is_librarys(place: &Place, files: &Files) -> bool {
+    let Some(at) = &place.source else { return false };
+    let has_no_test = |function: std::rc::Rc<fold_source::Function>| {
+        let statements = function.body.iter().flat_map(|it| it.walk());
+        let innermost = statements.rev().find(|it| (it.start..=it.end).contains(&(at.line, at.column)));
+        innermost.is_some_and(|it| {
+            // A macro may hide one, and has a name in capitals.
+            let is_call = it.uses.calls.iter().any(|name| name.contains(char::is_lowercase));
+            matches!(it.kind, Kind::Simple) && is_call && !["?", "&&", "||"].iter().any(|sign| it.text.contains(sign))
+        })
+    };
+    !at.is_users() || files.function_at(at).is_some_and(has_no_test)
 }

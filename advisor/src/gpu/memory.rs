@@ -31,18 +31,22 @@ pub fn remedy(kernel: &Kernel, access: &KernelAccess) -> Option<Remedy> {
 
 fn global(kernel: &Kernel, access: &KernelAccess) -> Option<Remedy> {
     let bytes = u64::from(access.requests[0].bytes);
+    let is_unit = |stride: Option<i64>| stride.is_some_and(|it| it.unsigned_abs() == bytes);
     let Some(stride) = access.strides[0].map(i64::unsigned_abs) else {
-        let is_of_data = matches!(access.cause, Cause::Data { .. });
-        return is_of_data.then_some(Remedy::Renumber);
+        let remedy = if is_unit(access.loop_stride) { Remedy::Transpose } else { Remedy::Renumber };
+        return matches!(access.cause, Cause::Data { .. }).then_some(remedy);
     };
     if stride <= bytes {
         let width = u64::from(kernel.main_shape()?.block[0]);
         return (stride > 0 && width * bytes < SECTOR_BYTES).then_some(Remedy::WidenBlock);
     }
-    let is_unit = |stride: Option<i64>| stride.is_some_and(|it| it.unsigned_abs() == bytes);
-    Some(match (1..3).find(|&axis| is_unit(access.strides[axis])) {
-        Some(axis) if 2.0 * sectors_along(kernel, axis) <= sectors_along(kernel, 0) => Remedy::SwapThreads { axis },
-        Some(_) => Remedy::StageInShared,
+    let is_better = |&axis: &usize| {
+        access.strides[axis].is_some_and(|it| it.unsigned_abs() <= bytes)
+            && 2.0 * sectors_along(kernel, axis) <= sectors_along(kernel, 0)
+    };
+    Some(match (1..3).find(is_better) {
+        Some(axis) => Remedy::SwapThreads { axis },
+        None if access.strides[1..].iter().copied().any(is_unit) => Remedy::StageInShared,
         None if is_record(kernel, access, stride) => Remedy::StructureOfArrays,
         None if is_unit(access.loop_stride) => Remedy::Transpose,
         None => Remedy::Gather,

@@ -8,6 +8,7 @@ mod branches;
 mod memory;
 
 use fold_profile::{Kernel, PlaceId, Profile, WARP_LANES, WarpCounts};
+use fold_source::Files;
 
 /// A multiprocessor issues about two instructions in the time that it takes to move a sector or a wavefront.
 const TRANSFER_COST: f64 = 2.0;
@@ -82,7 +83,7 @@ pub fn kernel_cost(counts: WarpCounts) -> f64 {
 }
 
 /// The greatest first.
-pub(crate) fn wastes(profile: &Profile) -> Vec<Waste> {
+pub(crate) fn wastes(profile: &Profile, files: &Files) -> Vec<Waste> {
     let whole: f64 = profile.kernels.iter().map(|kernel| kernel_cost(kernel.counts())).sum();
     let mut wastes = Vec::new();
     for (index, kernel) in profile.kernels.iter().enumerate() {
@@ -90,7 +91,8 @@ pub(crate) fn wastes(profile: &Profile) -> Vec<Waste> {
         for (culprit, cost) in costs(kernel).filter(|it| it.1 > 0.0) {
             let place = &kernel[culprit.place(kernel)];
             let is_editable = place.source.is_none() || place.users_line().is_some();
-            let remedy = (is_editable && weight(kernel, culprit, cost) >= least).then(|| remedy(kernel, culprit));
+            let remedy =
+                (is_editable && weight(kernel, culprit, cost) >= least).then(|| remedy(kernel, culprit, files));
             wastes.push(Waste { kernel: index, culprit, share: cost / whole.max(cost), remedy: remedy.flatten() });
         }
     }
@@ -131,9 +133,9 @@ fn weight(kernel: &Kernel, culprit: Culprit, cost: f64) -> f64 {
     }
 }
 
-fn remedy(kernel: &Kernel, culprit: Culprit) -> Option<Remedy> {
+fn remedy(kernel: &Kernel, culprit: Culprit, files: &Files) -> Option<Remedy> {
     match culprit {
-        Culprit::Branch(index) => branches::remedy(kernel, &kernel.branches[index]),
+        Culprit::Branch(index) => branches::remedy(kernel, &kernel.branches[index], files),
         Culprit::Access(index) => memory::remedy(kernel, &kernel.accesses[index]),
         Culprit::Block => {
             // A grid of one block is the size of its problem.

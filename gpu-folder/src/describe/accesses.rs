@@ -28,9 +28,9 @@ impl Describer<'_> {
             probes.iter().map(|&it| Some((it, self.settled(it.evidence.formula.value()?)))).collect();
         let spot = self.spot(first.site);
         let uses = spot.iter().zip(&array).flat_map(|(spot, array)| spot.references(&array.0.name));
-        let once =
-            uses.filter(|it| if kind(first) == AccessKind::Load { it.is_read } else { it.is_written }).count() <= 1;
-        let offsets = self.rolled_up(&copies.unwrap_or_default(), once);
+        let written =
+            uses.filter(|it| if kind(first) == AccessKind::Load { it.is_read } else { it.is_written }).count();
+        let offsets = self.rolled_up(&copies.unwrap_or_default(), written);
         let forms = array.iter().flat_map(|(_, subscripts)| offsets.iter().map(move |offset| (subscripts, offset)));
         let forms =
             forms.map(|(subscripts, offset)| subscripts.text(offset, &self.record.extents, &|it| self.named(it)));
@@ -45,7 +45,10 @@ impl Describer<'_> {
             cause: self.cause(probes),
             forms: simple(forms.collect()),
             strides: self.strides(first),
-            loop_stride: offsets.first().and_then(|offset| self.loop_stride(first, offset)),
+            loop_stride: offsets.first().map_or_else(
+                || probes.iter().find_map(|it| self.guessed_step(it)),
+                |offset| self.loop_stride(first, offset),
+            ),
             requests: requests.take(MOST_REQUESTS).cloned().collect(),
             array: array.map(|it| it.0),
         }
@@ -80,6 +83,13 @@ impl Describer<'_> {
         offset.visit(&mut |atom| counters.extend(matches!(atom, Atom::Counter(_)).then(|| atom.clone())));
         let counter = counters.into_iter().max().or_else(|| Some(self.innermost(probe)?.counter.clone()))?;
         self.record.heaviest.0.apply(&offset.slope(&counter)?).as_constant()
+    }
+
+    /// A walk from a loaded start has no form, but its data flow still shows its step.
+    fn guessed_step(&self, probe: &Probe) -> Option<i64> {
+        let step = probe.guess.formula.slope(&Atom::Iteration((*probe.loops.last()?)?))?;
+        let step = self.record.heaviest.0.apply(&step).as_constant().filter(|&step| step != 0)?;
+        Some(step / self.innermost(probe)?.factor)
     }
 
     fn array(&self, probe: &Probe, all: &[&Probe]) -> Option<(Array, Subscripts)> {

@@ -67,32 +67,38 @@ impl Describer<'_> {
         }
     }
 
-    /// A loop has one only if it is not unrolled: that for starting an iteration after the first.
     fn conditions<'p>(
         &self,
         sensed: impl Iterator<Item = (&'p Probe, bool)>,
         kind: BranchKind,
     ) -> Option<Vec<Formula>> {
-        let mut copies = Vec::new();
-        for (probe, jumps) in sensed {
-            if kind == BranchKind::Loop {
-                let own = self
-                    .innermost(probe)
-                    .filter(|rolled| self.statement_key(rolled.latch) == self.statement_key(probe.site));
-                match own {
-                    Some(rolled) if rolled.factor > 1 => return None,
-                    Some(_) => {}
-                    None => continue,
-                }
-            }
+        let condition = |(probe, jumps): (&'p Probe, bool)| {
             let formula = self.settled(probe.evidence.formula.value()?);
-            copies.push((probe, if jumps { formula } else { formula.negated() }));
+            Some((probe, if jumps { formula } else { formula.negated() }))
+        };
+        let copies: Vec<_> = sensed.map(condition).collect::<Option<_>>()?;
+        if kind == BranchKind::Loop { self.loop_conditions(copies) } else { Some(self.rolled_up(&copies, 1)) }
+    }
+
+    /// When an iteration starts, unless the loop is unrolled. The first has a test of its own before the loop, and each
+    /// other is decided at the end of the one before.
+    fn loop_conditions(&self, copies: Vec<(&Probe, Formula)>) -> Option<Vec<Formula>> {
+        let own = |probe: &Probe| {
+            self.innermost(probe).filter(|it| self.statement_key(it.latch) == self.statement_key(probe.site))
+        };
+        let (latches, guards): (Vec<_>, Vec<_>) = copies.into_iter().partition(|copy| own(copy.0).is_some());
+        if latches.iter().filter_map(|it| own(it.0)).any(|rolled| rolled.factor > 1) {
+            return None;
         }
-        let conditions = self.rolled_up(&copies, false);
-        match copies.first().and_then(|(probe, _)| self.innermost(probe)).filter(|_| kind == BranchKind::Loop) {
-            Some(rolled) => conditions.iter().map(|it| one_back(it, &rolled.counter)).collect(),
-            None => Some(conditions),
-        }
+        let counter = &own(latches.first()?.0)?.counter;
+        let mut later: Vec<_> =
+            self.rolled_up(&latches, 1).iter().map(|it| one_back(it, counter)).collect::<Option<_>>()?;
+        let mut first = self.rolled_up(&guards, 1);
+        first.retain(|guard| {
+            guard.as_constant() != Some(1) && later.iter().all(|it| it.with(counter, &0.into()) != *guard)
+        });
+        later.retain(|it| first.is_empty() || it.as_constant() != Some(0));
+        Some([first, later].concat())
     }
 
     fn kind(&self, probes: &[&Probe]) -> BranchKind {

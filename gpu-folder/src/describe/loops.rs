@@ -4,7 +4,7 @@
 //! the remainder. With `k = 4*n` the first is `a[k]` again, the next three are its values at `k + 1` to `k + 3`, and
 //! the last differs from it by whole steps of `k`. A loop that is unrolled in full leaves a progression of constants.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fold_ptx::{Site, Type};
@@ -98,9 +98,9 @@ impl Describer<'_> {
         self.loops.get(&(probe.site.function, (*probe.loops.last()?)?))
     }
 
-    /// The fewest forms, in the counters of the source, that cover the copies of one statement. `once` says that the
-    /// statement holds only one such expression.
-    pub(super) fn rolled_up(&self, copies: &[(&Probe, Formula)], once: bool) -> Vec<Formula> {
+    /// The fewest forms, in the counters of the source, that cover the copies of one statement. The statement
+    /// holds `written` such expressions.
+    pub(super) fn rolled_up(&self, copies: &[(&Probe, Formula)], written: usize) -> Vec<Formula> {
         let mut kept: Vec<Kept> = Vec::new();
         for (probe, formula) in copies {
             let formula = self.in_counters(probe, formula);
@@ -115,11 +115,11 @@ impl Describer<'_> {
             kept.push(Kept { formula, home, counter, awaited });
         }
         let mut forms: Vec<_> = kept.into_iter().map(|it| it.formula).collect();
-        let spot = copies.first().filter(|_| once).and_then(|(probe, _)| self.spot(probe.site));
+        let spot = copies.first().and_then(|(probe, _)| self.spot(probe.site));
         for statement in spot.iter().flat_map(|spot| spot.path()).rev().filter(|it| it.as_loop().is_some()) {
             let counter = counter(statement);
-            if forms.iter().all(|form| !form.has(&counter)) {
-                forms = progressions(&forms, &counter).unwrap_or(forms);
+            if forms.len() > written && forms.iter().all(|form| !form.has(&counter)) {
+                forms = progressions(&forms, statement).unwrap_or(forms);
             }
         }
         forms
@@ -230,16 +230,38 @@ fn rescaled(formula: &Formula, atom: &Atom, factor: i64) -> Option<Formula> {
     Some(sum)
 }
 
-/// One form for each run of forms that go up in equal steps, if the runs are all alike.
-fn progressions(forms: &[Formula], counter: &Atom) -> Option<Vec<Formula>> {
-    let step = forms.get(1)? - &forms[0];
-    let is_even = |run: &[Formula]| run.windows(2).all(|pair| &pair[1] - &pair[0] == step);
-    let length = (LEAST_PROGRESSION..=forms.len())
-        .rev()
-        .find(|&length| forms.chunks(length).all(|run| run.len() == length && is_even(run)));
-    let moved = &step * &counter.clone().into();
-    let is_plain = !step.any(&|atom| matches!(atom, Atom::Apply(..)));
-    Some(forms.chunks(length.filter(|_| is_plain)?).map(|run| &run[0] + &moved).collect())
+/// One form for each chain of forms that go up in equal steps, if the chains are all as long.
+fn progressions(forms: &[Formula], statement: &Statement) -> Option<Vec<Formula>> {
+    const MOST_CHAINS: usize = 8;
+    // A comparison moves by its operand.
+    let test = forms[0].as_applied().filter(|it| it.0.is_condition() && it.1.len() == 1).map(|it| it.0);
+    let inside = |form: &Formula| match test {
+        Some(test) => form.as_applied().filter(|it| it.0 == test).map(|it| it.1[0].clone()),
+        None => Some(form.clone()),
+    };
+    let values: Vec<_> = forms.iter().map(inside).collect::<Option<_>>()?;
+    let known: BTreeSet<_> = values.iter().collect();
+    let chains = |second: &Formula| {
+        let step = second - &values[0];
+        let heads: Vec<_> = values.iter().filter(|&value| !known.contains(&(value - &step))).collect();
+        let length = values.len().checked_div(heads.len()).filter(|&it| it >= LEAST_PROGRESSION)?;
+        let is_whole = |head: &&Formula| (1..length as i64).all(|by| known.contains(&(*head + &(&step * by))));
+        let is_plain = length * heads.len() == values.len() && !step.any(&|atom| matches!(atom, Atom::Apply(..)));
+        (is_plain && heads[0] == &values[0] && heads.iter().all(is_whole)).then_some((heads, step, length))
+    };
+    let (heads, step, length) = values[1..].iter().take(MOST_CHAINS).find_map(chains)?;
+    // If the compiler has dropped some copies, the first that is left need not be that of the first iteration.
+    let range = statement.as_loop().and_then(|it| it.range.as_ref());
+    let trips =
+        range.filter(|it| it.first.terms == it.last.terms).map(|it| it.first.constant.abs_diff(it.last.constant));
+    let counter = match trips {
+        Some(steps) if steps != length as u64 - 1 => {
+            Atom::Counter(Arc::new(SourceLoop { position: statement.start, named: None }))
+        }
+        _ => counter(statement),
+    };
+    let moved = |head: &Formula| head + &(&step * &counter.clone().into());
+    Some(heads.into_iter().map(moved).map(|value| test.map_or(value.clone(), |test| test.of(vec![value]))).collect())
 }
 
 fn counter(statement: &Statement) -> Atom {

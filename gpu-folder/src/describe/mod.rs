@@ -16,7 +16,7 @@ use fold_source::Files;
 pub use self::names::demangled;
 use self::statement::Spot;
 use crate::formula::Formula;
-use crate::guess::{Origin, Role, falls_through};
+use crate::guess::{Origin, Role, falls_through, locations};
 use crate::record::{Probe, Record};
 
 /// A longer form is no simple one.
@@ -71,8 +71,7 @@ impl Describer<'_> {
             let (start, name) = (self.kernel.code.len(), demangled(&record.module.functions[function].name));
             self.starts.insert(function, start);
             let mut known = HashMap::new();
-            for (site, instruction) in sites.zip(&body.instructions) {
-                let location = instruction.location.filter(|id| body.locations[id.0 as usize].line > 0);
+            for ((site, instruction), location) in sites.zip(&body.instructions).zip(locations(body)) {
                 let place = match location {
                     Some(id) => *known.entry(id).or_insert_with(|| places.id(self.place(function, &name, id))),
                     None => {

@@ -13,6 +13,9 @@ const DEEPEST_NAME: u32 = 256;
 
 /// The name of a function or variable as it was written, with template arguments and without parameters.
 pub fn demangled(symbol: &str) -> String {
+    // With `-rdc` a static name follows `__nv_static_`, a length, and that many characters that name its file.
+    let marked = symbol.strip_prefix("__nv_static_").and_then(|rest| rest.split_once('_'));
+    let symbol = marked.and_then(|(length, rest)| rest.get(length.parse().ok()?..)?.get(1..)).unwrap_or(symbol);
     let options = DemangleOptions::new().no_params().no_return_type().recursion_limit(DEEPEST_NAME);
     let parsed = Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(DEEPEST_NAME));
     let name = parsed.ok().filter(|_| symbol.starts_with("_Z")).and_then(|it| it.demangle_with_options(&options).ok());

@@ -6,6 +6,8 @@
 mod print;
 mod ranges;
 mod rules;
+#[cfg(test)]
+pub mod tests;
 
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;

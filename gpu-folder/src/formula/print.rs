@@ -105,6 +105,7 @@ fn applied(operator: Operator, operands: &[Formula]) -> Text {
         Remainder => infix("%", Level::Quotient, Level::Whole, Level::Quotient),
         Power => Text(format!("1 << {}", operand(0, Level::Product)), Level::Loose),
         High => call("__umulhi"),
+        Below => call("below"),
         Min => call("min"),
         Max => call("max"),
         And => infix("&", Level::Whole, Level::Whole, Level::Loose),

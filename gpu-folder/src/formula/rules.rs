@@ -17,6 +17,8 @@ pub enum Operator {
     Max,
     /// A condition and two values.
     Select,
+    /// Compares without sign. It waits until the signs of its operands are known.
+    Below,
     IsNegative,
     IsZero,
     IsNonzero,
@@ -46,6 +48,7 @@ impl Operator {
             Max => one.max(other),
             Select if one != 0 => other,
             Select => third,
+            Below => ((one as u64) < other as u64).into(),
             IsNegative => (one < 0).into(),
             IsZero => (one == 0).into(),
             IsNonzero => (one != 0).into(),
@@ -166,6 +169,8 @@ fn test(operator: Operator, value: &Formula) -> Option<Formula> {
         ((Select, [condition, yes, no]), ..) if yes.as_constant().is_some() || no.as_constant().is_some() => {
             Some(condition.choose(&again(yes), &again(no)))
         }
+        ((inner, _), IsZero, 0) if inner.is_condition() => Some(rest.negated()),
+        ((inner, _), IsNonzero, 0) if inner.is_condition() => Some(rest.clone()),
         ((Or, [one, other]), IsZero, 0) => Some(Both.of_two(&again(one), &again(other))),
         ((Or, [one, other]), _, 0) => Some(Either.of_two(&again(one), &again(other))),
         ((Min, [one, other]), IsNegative, _) => Some(Either.of_two(&again(one), &again(other))),
@@ -207,16 +212,31 @@ impl Formula {
         }
     }
 
-    /// Turns multiplications by a reciprocal into quotients, and `x - d*(x / d)` into `x % d`.
+    /// Turns multiplications by a reciprocal into quotients, unsigned comparisons into signed ones, and
+    /// `x - d*(x / d)` into `x % d`.
     pub fn with_remainders(&self) -> Formula {
         let plain = self.replaced(&mut |atom| match atom {
             Atom::Apply(High, operands) => {
                 Some(Quotient.of_two(&operands[0], &divisor_of(operands[1].as_constant()?, 1)?.into()))
             }
+            Atom::Apply(Below, operands) => Some(is_below_unsigned(&operands[0], &operands[1]).with_remainders()),
             Atom::Apply(operator, operands) => Some(operator.of(operands.iter().map(shortest).collect())),
             _ => None,
         });
         shortest(&plain)
+    }
+}
+
+/// A compiler tests both ends of a range at once, by letting the values below it wrap around.
+fn is_below_unsigned(one: &Formula, other: &Formula) -> Formula {
+    let is_negative = |value: &Formula| match value.terms().any(|term| term.1 < 0) {
+        true => value.is_below(&0.into()),
+        false => 0.into(),
+    };
+    match (is_negative(one), is_negative(other)) {
+        (first, second) if second.as_constant() == Some(0) => Both.of_two(&first.negated(), &one.is_below(other)),
+        (first, second) if first.as_constant() == Some(0) => Either.of_two(&second, &one.is_below(other)),
+        _ => one.is_below(other),
     }
 }
 

@@ -10,7 +10,7 @@ mod values;
 use std::collections::BTreeMap;
 
 use fold_profile::AccessKind;
-use fold_ptx::{Body, Flow, Function, Instruction, Operand, RegisterId, Space};
+use fold_ptx::{Body, Flow, Function, Instruction, LocationId, Operand, RegisterId, Space};
 
 pub use self::origins::Origin;
 use crate::formula::{Atom, Formula};
@@ -74,6 +74,25 @@ pub fn guesses(function: &Function, body: &Body, flow: &Flow) -> BTreeMap<usize,
         Some((position, Guess { role, testable: testable(&formula, role, &trips), formula, origin }))
     };
     sites.into_iter().filter_map(guess).collect()
+}
+
+/// The location of each instruction. One that was moved away from its line takes that of the next that uses its result,
+/// or else that of the one before it.
+pub fn locations(body: &Body) -> Vec<Option<LocationId>> {
+    const REACH: usize = 64;
+    let own = |it: &Instruction| it.location.filter(|id| body.locations[id.0 as usize].line > 0);
+    let mut locations: Vec<_> = body.instructions.iter().map(own).collect();
+    for (position, instruction) in body.instructions.iter().enumerate().rev().filter(|it| it.1.location.is_some()) {
+        let results = if locations[position].is_none() { written(instruction) } else { continue };
+        let uses = |&later: &usize| {
+            let mut named = Vec::new();
+            body.instructions[later].operands.iter().for_each(|operand| add_registers(operand, &mut named));
+            named.iter().any(|register| results.contains(register))
+        };
+        locations[position] = (position + 1..locations.len()).take(REACH).find(uses).and_then(|later| locations[later]);
+    }
+    (1..locations.len()).for_each(|position| locations[position] = locations[position].or(locations[position - 1]));
+    locations
 }
 
 fn testable(formula: &Formula, role: Role, trips: &BTreeMap<usize, Formula>) -> Option<Formula> {

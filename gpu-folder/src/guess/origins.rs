@@ -28,23 +28,27 @@ pub fn of_registers(function: &Function, body: &Body, flow: &Flow) -> Vec<Option
     let is_rewritten = rewritten_registers(body);
     let mut origins = vec![None; body.registers.len()];
     let mut is_decided = vec![false; body.instructions.len()];
-    let (loads, calls): (VecDeque<_>, _) = seeds.into_iter().partition(|seed| seed.1 != Origin::Call);
-    for mut pending in [loads, calls] {
-        while let Some((position, origin)) = pending.pop_front() {
-            let mut registers = written(&body.instructions[position]);
-            if !body.instructions[position].targets().is_empty() {
-                // What one side of a branch overwrites depends on the branch.
-                for decided in position..flow.reconvergence(position) {
-                    if !std::mem::replace(&mut is_decided[decided], true) {
-                        let writes = written(&body.instructions[decided]);
-                        registers.extend(writes.into_iter().filter(|register| is_rewritten[register.0 as usize]));
-                    }
+    let (mut pending, mut calls): (VecDeque<_>, VecDeque<_>) = seeds.into_iter().partition(|it| it.1 != Origin::Call);
+    // Branches wait, since a load whose value a register holds says more than one that only chose the value.
+    let mut branches = VecDeque::new();
+    while let Some((position, origin)) =
+        pending.pop_front().or_else(|| branches.pop_front().or_else(|| calls.pop_front()))
+    {
+        let mut registers = written(&body.instructions[position]);
+        if !body.instructions[position].targets().is_empty() {
+            for decided in position..flow.reconvergence(position) {
+                if !std::mem::replace(&mut is_decided[decided], true) {
+                    let writes = written(&body.instructions[decided]);
+                    registers.extend(writes.into_iter().filter(|register| is_rewritten[register.0 as usize]));
                 }
             }
-            for register in registers.into_iter().map(|register| register.0 as usize) {
-                if origins[register].is_none() {
-                    origins[register] = Some(origin);
-                    pending.extend(readers[register].iter().map(|&reader| (reader, origin)));
+        }
+        for register in registers.into_iter().map(|register| register.0 as usize) {
+            if origins[register].is_none() {
+                origins[register] = Some(origin);
+                for &reader in &readers[register] {
+                    let is_branch = !body.instructions[reader].targets().is_empty();
+                    if is_branch { &mut branches } else { &mut pending }.push_back((reader, origin));
                 }
             }
         }

@@ -5,7 +5,7 @@ use fold_ptx::{Function, Instruction, Operand, RegisterId, Space, Type};
 use crate::formula::Operator::*;
 use crate::formula::{Argument, Atom, Formula};
 
-/// A factor from here on is taken for the reciprocal of a divisor.
+/// A factor from here on, scaled to 32 bits, is taken for the reciprocal of a divisor.
 const LEAST_MAGIC: i64 = 1 << 28;
 
 /// An instruction, with the values that the registers have before it.
@@ -85,13 +85,15 @@ impl Step<'_> {
     }
 
     fn product(&self, one: &Formula, other: &Formula, kind: Type) -> Option<Formula> {
-        let factor = other.as_constant().filter(|_| kind.bits() == 32);
-        let magic = factor.map(|it| i64::from(it as u32)).filter(|&it| it >= LEAST_MAGIC);
+        let bits = kind.bits();
+        let factor =
+            other.as_constant().filter(|it| bits <= 32 && (it.trailing_zeros() < 4 || self.instruction.has("hi")));
+        let magic = factor.map(|it| i64::from((it as u32) << (32 - bits))).filter(|&it| it >= LEAST_MAGIC);
         let high = |magic: i64| High.of_two(one, &magic.into());
         match (self.instruction.has("hi"), kind, magic) {
             (true, Type::Signed(_), Some(magic @ 0x8000_0000..)) => Some(&high(magic) - one),
             (true, ..) => magic.map(high),
-            (false, Type::Unsigned(_), Some(magic)) if self.instruction.has("wide") => Some(&high(magic) * (1 << 32)),
+            (false, Type::Unsigned(_), Some(magic)) if self.instruction.has("wide") => Some(&high(magic) * (1 << bits)),
             (false, ..) => Some(one * other),
         }
     }
@@ -99,7 +101,7 @@ impl Step<'_> {
     fn comparison(&self, one: &Formula, other: &Formula, kind: Type) -> Option<Formula> {
         let below = |one: &Formula, other: &Formula| match kind {
             Type::Signed(_) => one.is_below(other),
-            _ => is_below_unsigned(one, other),
+            _ => Below.of_two(one, other),
         };
         Some(match self.instruction.modifiers.first()?.as_str() {
             "eq" => one.equals(other),
@@ -110,19 +112,6 @@ impl Step<'_> {
             "le" | "ls" => below(other, one).negated(),
             _ => return None,
         })
-    }
-}
-
-/// A compiler tests both ends of a range at once, by letting the values below it wrap around.
-fn is_below_unsigned(one: &Formula, other: &Formula) -> Formula {
-    let is_negative = |value: &Formula| match value.terms().any(|term| term.1 < 0) {
-        true => value.is_below(&0.into()),
-        false => 0.into(),
-    };
-    match (is_negative(one), is_negative(other)) {
-        (first, second) if second.as_constant() == Some(0) => Both.of_two(&first.negated(), &one.is_below(other)),
-        (first, second) if first.as_constant() == Some(0) => Either.of_two(&second, &one.is_below(other)),
-        _ => one.is_below(other),
     }
 }
 

@@ -5,6 +5,8 @@ mod lanes;
 mod predict;
 mod runs;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

@@ -105,15 +105,11 @@ impl Phrases<'_> {
                 return format!("the target {}", cause.unwrap_or("depends on the thread".to_owned()));
             }
             (BranchKind::Loop, Some(conditions)) if conditions == "`false`" => "ends after one iteration".to_owned(),
-            (BranchKind::Loop, Some(conditions)) => format!("goes on while {conditions}"),
+            (BranchKind::Loop, Some(conditions)) => format!("runs while {conditions}"),
             (BranchKind::Loop, None) => {
                 let is_even = branch.counts.divergent == 0;
-                let trips = if is_even {
-                    "each warp leaves the loop as one"
-                } else {
-                    "lanes leave the loop at different times"
-                };
-                return cause.map_or(trips.to_owned(), |cause| format!("{trips}; that {cause}"));
+                let trips = if is_even { "trip counts agree within warps" } else { "trip counts differ within warps" };
+                return cause.map_or(trips.to_owned(), |cause| format!("{trips}; the count {cause}"));
             }
             _ if branch.taken == 0 => "never taken".to_owned(),
             _ if branch.taken >= branch.counts.active => "always taken".to_owned(),
@@ -234,7 +230,7 @@ pub fn help(profile: &Profile, waste: &Waste, names: &Names) -> Option<String> {
             format!("swap the roles of `tid.x` and `{}`, so that a warp runs along a row", AXES[axis])
         }
         Remedy::StageInShared => format!("pass {array} through a shared tile, so that all accesses run along rows"),
-        Remedy::Transpose => format!("each thread walks its own row; transpose {array}, or give a row to a warp"),
+        Remedy::Transpose => format!("each thread walks its own row; give a row to a warp, or transpose {array}"),
         Remedy::StructureOfArrays => format!("make {array} a structure of arrays, with one array for each field"),
         Remedy::Gather => format!("lay out {array} so that adjacent threads use adjacent elements"),
         Remedy::Renumber => format!("order the work so that adjacent threads use nearby elements of {array}"),
@@ -247,7 +243,7 @@ pub fn help(profile: &Profile, waste: &Waste, names: &Names) -> Option<String> {
             format!("fill the warps: use blocks of {threads} threads, or another multiple of 32")
         }
         Remedy::Compact => {
-            "compact the active threads: give this work to adjacent threads, so that whole warps skip it".to_owned()
+            "compact the active threads: give this work to adjacent ones, so whole warps skip it".to_owned()
         }
         Remedy::Partition => "compact the items that go the same way into a list, and run over that".to_owned(),
         Remedy::Balance => "sort the items by their trip counts, or let a warp share the iterations of one".to_owned(),

@@ -1,6 +1,7 @@
 //! The kernels' part of the text report: faults, a row for each kernel, and the places that waste the most.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use fold_advisor::{Culprit, Review, Waste, kernel_cost};
 use fold_profile::{Fault, Kernel, Profile, WarpCounts};
@@ -13,9 +14,11 @@ use crate::page::{Align, BOLD, DIM, ERROR, Page, WARNING, clipped, escaped, styl
 use crate::sources::Sources;
 use crate::{View, words};
 
-/// A place that wastes less of all the cost is left to `--all`.
-const LEAST_WASTE: f64 = 0.005;
-const LONGEST_NAME: usize = 30;
+/// A place that has no advice and wastes less of all the cost is left to `--all`.
+const LEAST_WASTE: f64 = 0.02;
+const LEAST_NAME: usize = 12;
+/// The table of kernels without the text of its columns `kernel`, `launches` and `grid, block`.
+const FIXED_COLUMNS: usize = 51;
 
 /// How many items of each kind a screen has.
 #[derive(Clone, Copy)]
@@ -103,8 +106,8 @@ impl Map<'_> {
         let title = if fault.is_fatal { styled(ERROR, "error:") } else { styled(WARNING, "warning:") };
         let (thread, block) = (coordinates(fault.thread), coordinates(fault.block));
         let launch = if kernel.launch_count() > 1 { format!("launch {} of ", fault.launch) } else { String::new() };
-        let again = (fault.count > 1).then(|| format!("; so in {}", phrases::launches(fault.count)));
-        let ending = if fault.is_fatal { "" } else { "; a GPU would not stop here" };
+        let again = (fault.count > 1).then(|| format!(", as in {} in all", phrases::launches(fault.count)));
+        let ending = if fault.is_fatal { "" } else { ". A GPU would go on" };
         let (name, message, again) = (short_name(kernel), escaped(&fault.message), again.unwrap_or_default());
         self.page.gap();
         self.page.wrapped(
@@ -124,13 +127,17 @@ impl Map<'_> {
             let is_mixed = kernel.launches.iter().any(|it| it.shape != kernel.main_shape());
             let shape = phrases::shape(kernel.main_shape()) + if is_mixed { " …" } else { "" };
             let share = percent(kernel_cost(kernel.counts()) / whole.max(1.0));
-            let name = styled(BOLD, clipped(&short_name(kernel), LONGEST_NAME));
+            let name = short_name(kernel);
             let front = [format!("{share:>5}"), name, words::rounded(kernel.launch_count()), clipped(&shape, 19)];
             front.into_iter().chain(efficiencies(kernel.counts(), kernel.branch_visits())).collect()
         };
         let front =
-            [("cost", Align::Right), ("kernel", Align::Left), ("runs", Align::Right), ("grid, block", Align::Left)];
-        let rows = indices.iter().map(row).collect();
+            [("cost", Align::Right), ("kernel", Align::Left), ("launches", Align::Right), ("grid, block", Align::Left)];
+        let mut rows: Vec<Vec<String>> = indices.iter().map(row).collect();
+        let widest =
+            |column: usize| rows.iter().map(|row| row[column].chars().count()).fold(front[column].0.len(), usize::max);
+        let room = self.view.width.saturating_sub(FIXED_COLUMNS + widest(2) + widest(3)).max(LEAST_NAME);
+        rows.iter_mut().for_each(|row| row[1] = styled(BOLD, clipped(&row[1], room)));
         self.page.gap();
         self.page.table(&[&front[..], &EFFICIENCIES].concat(), rows);
     }
@@ -143,11 +150,19 @@ impl Map<'_> {
         } else if most > 0 {
             self.page.line(&styled(DIM, "  waste  place"));
         }
-        let (mut given, mut shown) = (Given::new(), 0);
+        let (mut given, mut shown, mut seen) = (Given::new(), 0, HashSet::new());
         for waste in wastes {
-            // A first screen has no room for a second place that asks for the same change.
-            let help = phrases::help(self.profile, waste, self.names);
-            if shown < most && (self.view.all || help.is_none_or(|help| !given.contains(&(waste.kernel, help)))) {
+            // A first screen has no room for a second place that asks for the same change, or for the store to what
+            // the line has loaded.
+            let kernel = &self.profile.kernels[waste.kernel];
+            let is_repeated = match (phrases::help(self.profile, waste, self.names), waste.culprit) {
+                (Some(help), Culprit::Access(_)) => given.contains(&(waste.kernel, help)),
+                (None, Culprit::Access(it)) => {
+                    !seen.insert((waste.kernel, kernel.accesses[it].place, &kernel.accesses[it].forms))
+                }
+                _ => false,
+            };
+            if shown < most && (self.view.all || !is_repeated) {
                 self.site_head(waste.kernel, waste.culprit, self.profile.kernels.len() > 1);
                 self.site_body(waste.kernel, waste.culprit, MARGIN, &mut given);
                 shown += 1;
@@ -167,7 +182,7 @@ impl Map<'_> {
             let front = [words::rounded(it.count), phrases::shape(it.shape), words::rounded(it.counts.issued)];
             front.into_iter().chain(efficiencies(it.counts, it.branch_visits)).collect()
         };
-        let front = [("runs", Align::Right), ("grid, block", Align::Left), ("warp instructions", Align::Right)];
+        let front = [("launches", Align::Right), ("grid, block", Align::Left), ("warp instructions", Align::Right)];
         self.page.table(&[&front[..], &EFFICIENCIES].concat(), kernel.launches.iter().map(row).collect());
         let mut branches: Vec<_> = (0..kernel.branches.len()).collect();
         branches.sort_by_key(|&branch| Reverse(kernel.branches[branch].counts.idle));
@@ -214,7 +229,7 @@ impl Map<'_> {
 }
 
 const EFFICIENCIES: [(&str, Align); 4] =
-    [("lanes", Align::Right), ("unsplit", Align::Right), ("sectors", Align::Right), ("banks", Align::Right)];
+    [("warp eff", Align::Right), ("branch eff", Align::Right), ("sectors", Align::Right), ("banks", Align::Right)];
 
 fn efficiencies(counts: WarpCounts, branch_visits: u64) -> [String; 4] {
     [

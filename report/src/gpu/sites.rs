@@ -36,7 +36,7 @@ impl<'a> Map<'a> {
         self.page.justified(&format!("{head}{}", clipped(&code, self.page.spare(&[&head, "  ", &tail]))), &tail);
     }
 
-    /// Its form, its counts, and the advice for it unless that has been given.
+    /// Its form, its counts, and the advice for it unless that has been given for its array.
     pub(super) fn site_body(&mut self, index: usize, culprit: Culprit, margin: &str, given: &mut Given) {
         let kernel = &self.profile.kernels[index];
         let phrases = Phrases { kernel, names: self.names, most: self.view.most(MOST_FORMS) };
@@ -46,7 +46,7 @@ impl<'a> Map<'a> {
             Culprit::Block => (None, phrases.partial_warps()),
         };
         let help = self.waste_of(index, culprit).and_then(|waste| help(self.profile, waste, self.names));
-        let help = help.filter(|help| given.insert((index, help.clone())));
+        let help = help.filter(|help| given.insert((index, help.clone())) || matches!(culprit, Culprit::Branch(_)));
         for line in
             form.into_iter().chain([counts]).chain(help.map(|help| format!("{} {help}", styled(ADVICE, "help:"))))
         {

@@ -54,7 +54,9 @@ const LAYOUTS: [Layout; 6] = [
     Layout { rows: 5, findings: 0, with_code: false, warnings: 1 },
 ];
 /// For what kernels leave of a screen.
-const BRIEF: [Layout; 2] = [
+const BRIEF: [Layout; 4] = [
+    Layout { rows: 3, findings: 1, with_code: false, warnings: 1 },
+    Layout { rows: 3, findings: 0, with_code: false, warnings: 1 },
     Layout { rows: 1, findings: 0, with_code: false, warnings: 0 },
     Layout { rows: 0, findings: 0, with_code: false, warnings: 0 },
 ];
@@ -63,7 +65,7 @@ const EVERYTHING: Layout = Layout { rows: usize::MAX, findings: usize::MAX, with
 /// Beside kernels, a loop of the host must also have this many instructions, which a program's start-up has not.
 const LEAST_HOST_WORK: u64 = 1_000_000;
 /// The lines that kernels leave to the rest of the screen, without and with hot loops on the host.
-const BESIDE_KERNELS: [usize; 2] = [4, 14];
+const BESIDE_KERNELS: [usize; 2] = [4, 13];
 
 /// The kernels, races, the ranked advice, and then the hot loop nests, each loop with its verdict and the reason for it.
 pub fn text(profile: &Profile, review: &Review, view: &View) -> String {
@@ -90,11 +92,15 @@ pub fn text(profile: &Profile, review: &Review, view: &View) -> String {
     }
     let mut screen = |layout, most| render(layout, &tree.hottest(most, least_work));
     let fits = |text: &String| text.lines().count() <= view.height;
-    let (layouts, least) =
-        if has_kernels { (&[&LAYOUTS[..], &BRIEF].concat(), 1) } else { (&LAYOUTS.to_vec(), LEAST_LOOPS) };
+    let (layouts, least, most) = match has_kernels {
+        false => (&LAYOUTS[..], LEAST_LOOPS, MOST_LOOPS),
+        true if profile.loops.iter().any(|item| is_users(&item.place)) => (&BRIEF[..], 1, MOST_LOOPS),
+        // Advice on `main+0x220` is not worth the room.
+        true => (&BRIEF[BRIEF.len() - 1..], 1, LEAST_LOOPS),
+    };
     let layout =
         layouts.iter().copied().find(|&layout| fits(&screen(layout, least))).unwrap_or(layouts[layouts.len() - 1]);
-    let fitting = (least..=MOST_LOOPS).rev().map(|most| screen(layout, most)).find(fits);
+    let fitting = (least..=most).rev().map(|most| screen(layout, most)).find(fits);
     fitting.unwrap_or_else(|| screen(layout, least))
 }
 
@@ -184,7 +190,8 @@ impl Summary<'_> {
             self.page.line(&format!("{head}{}", clipped(&code, self.page.spare(&[&head]))));
             self.page.wrapped(&margin, &format!("{margin}  "), &facts);
         }
-        for reason in self.reasons(item).iter().filter(|_| is_new) {
+        let is_aside = self.kernels.is_some() && item.place.source.is_none() && !self.view.all;
+        for reason in self.reasons(item).iter().filter(|_| is_new && !is_aside) {
             self.page.wrapped(&margin, &format!("{margin}  "), reason);
         }
     }
