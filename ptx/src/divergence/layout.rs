@@ -13,6 +13,9 @@ use crate::{Body, Flow, Function, Space};
 
 /// What it costs to hold a value at the start of a block. This bounds the memory.
 const COST_OF_LIVE_CELL: usize = 25;
+/// What it costs to walk through a block.
+const COST_OF_BLOCK: usize = 15;
+const MAX_LOOP_DEPTH: usize = 64;
 
 pub(super) struct Layout<'a> {
     pub function: &'a Function,
@@ -40,6 +43,9 @@ pub(super) type Meeting = (usize, Vec<Cell>);
 impl<'a> Layout<'a> {
     pub fn of(function: &'a Function, body: &'a Body, budget: &Budget) -> Result<Self, TooLarge> {
         let (flow, cells) = (Flow::of(body), Cells::of(function, body));
+        if flow.loops().iter().any(|it| flow.loops_around(it.header).len() > MAX_LOOP_DEPTH) {
+            return Err(TooLarge);
+        }
         let end = body.instructions.len();
         let blocks: Vec<_> = flow.blocks().chain(std::iter::once(end..end)).collect();
         let predecessors = reversed(&flow.successors);
@@ -106,20 +112,20 @@ impl<'a> Layout<'a> {
     pub fn meetings(&self, branch: usize, budget: &Budget) -> Result<Vec<Meeting>, TooLarge> {
         let last = self.flow.post_dominators[branch].unwrap_or(self.end());
         let paths = Paths::from(branch, last, self, budget)?;
-        let mut meetings = vec![self.meeting(last, |block| paths.labels.contains_key(&block), budget)?];
+        let mut meetings = vec![self.meeting(last, &paths.labels.keys().copied().collect(), budget)?];
         for &join in &paths.joins {
-            let between = self.after_dominator(join, budget)?;
-            meetings.push(self.meeting(join, |block| between.contains(&block), budget)?);
+            meetings.push(self.meeting(join, &self.after_dominator(join, budget)?, budget)?);
         }
         for around in self.flow.loops_around(self.blocks[branch].start) {
             let header = self.flow.block_of(self.flow.loops()[around].header);
             let Some(&staying) = paths.labels.get(&header) else { continue };
-            let is_inside = |block| self.flow.is_in_loop(block, around);
-            budget.spend(paths.labels.len())?;
-            for &from in paths.labels.keys().filter(|&&from| is_inside(from)) {
+            budget.spend(COST_OF_BLOCK * paths.labels.len())?;
+            let inside: FxHashSet<_> =
+                paths.labels.keys().copied().filter(|&it| self.flow.is_in_loop(it, around)).collect();
+            for &from in &inside {
                 for &to in &self.flow.successors[from] {
-                    if to != last && !is_inside(to) && paths.label(from, to) != Some(staying) {
-                        meetings.push(self.meeting(to, is_inside, budget)?);
+                    if to != last && !inside.contains(&to) && paths.label(from, to) != Some(staying) {
+                        meetings.push(self.meeting(to, &inside, budget)?);
                     }
                 }
             }
@@ -127,9 +133,13 @@ impl<'a> Layout<'a> {
         Ok(meetings)
     }
 
-    fn meeting(&self, block: usize, is_apart: impl Fn(usize) -> bool, budget: &Budget) -> Result<Meeting, TooLarge> {
-        budget.spend(self.live[block].iter().map(|&cell| self.writers[cell].len()).sum())?;
-        let is_set_apart = |cell: &Cell| self.writers[*cell].iter().any(|&writer| is_apart(writer));
+    /// `apart` holds the blocks that lanes may have run without the others.
+    fn meeting(&self, block: usize, apart: &FxHashSet<usize>, budget: &Budget) -> Result<Meeting, TooLarge> {
+        budget.spend(self.live[block].iter().map(|&cell| self.writers[cell].len().min(apart.len())).sum())?;
+        let is_set_apart = |cell: &Cell| match &self.writers[*cell] {
+            few if few.len() < apart.len() => few.iter().any(|writer| apart.contains(writer)),
+            many => apart.iter().any(|block| many.binary_search(block).is_ok()),
+        };
         Ok((block, self.live[block].iter().copied().filter(is_set_apart).collect()))
     }
 
@@ -137,7 +147,7 @@ impl<'a> Layout<'a> {
     fn after_dominator(&self, block: usize, budget: &Budget) -> Result<FxHashSet<usize>, TooLarge> {
         let (mut between, mut pending) = (FxHashSet::default(), self.predecessors[block].clone());
         while let Some(earlier) = pending.pop() {
-            budget.spend(1)?;
+            budget.spend(COST_OF_BLOCK)?;
             if Some(earlier) != self.dominators[block] && between.insert(earlier) {
                 pending.extend(&self.predecessors[earlier]);
             }
@@ -159,12 +169,18 @@ impl Paths {
         let mut paths = Paths { branch, labels: FxHashMap::default(), joins: BTreeSet::new() };
         let next = |block: usize| layout.flow.successors[block].iter().filter(|&&to| to != last);
         let mut pending: BTreeSet<_> = next(branch).map(|&to| layout.rank[to]).collect();
+        // After an early `return`, the paths reach to the end of the function, but nothing is to be found there.
+        let needs_only_joins =
+            layout.live[last].is_empty() && layout.flow.loops_around(layout.blocks[branch].start).is_empty();
         while let Some(block) = pending.pop_first().map(|rank| layout.order[rank]) {
-            budget.spend(1 + layout.predecessors[block].len())?;
+            budget.spend(COST_OF_BLOCK + layout.predecessors[block].len())?;
             let mut arriving = layout.predecessors[block].iter().filter_map(|&from| paths.label(from, block));
             let first = arriving.next().expect("a block is pending after one of its predecessors");
             if arriving.any(|other| other != first) {
                 paths.joins.insert(block);
+            }
+            if needs_only_joins && pending.is_empty() {
+                break;
             }
             let label = if paths.joins.contains(&block) { block } else { first };
             if paths.labels.insert(block, label) != Some(label) {

@@ -11,7 +11,7 @@ use super::value::{ALL, Group, Value};
 use super::{Findings, TooLarge};
 use crate::{Instruction, Operand, RegisterId, Site, Space};
 
-/// In the unit of [`super::Budget`].
+/// In the unit of [`super::Budget`], without the tables that it may compute.
 const COST_OF_INSTRUCTION: usize = 50;
 
 type Writes = Vec<(Cell, Value)>;
@@ -26,7 +26,7 @@ pub(super) struct Step<'s, 'a> {
 
 impl<'a> Step<'_, 'a> {
     pub fn execute(mut self, program: &mut Program<'a>, findings: &mut Findings) -> Result<(), TooLarge> {
-        program.budget.spend(COST_OF_INSTRUCTION)?;
+        program.budget.spend(COST_OF_INSTRUCTION + self.group.block.table_length() / 4)?;
         let (guard, may_skip) = self.apply_guard();
         if self.instruction.may_branch() {
             findings.branches.insert(self.site, guard.max(self.choice_of_target()));

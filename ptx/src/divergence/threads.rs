@@ -147,6 +147,10 @@ impl Block {
         Block { shape, ids, all: Threads::of(0..shape.map_or(LANES * MAX_WARPS, count)) }
     }
 
+    pub fn table_length(&self) -> usize {
+        self.ids.len()
+    }
+
     pub fn largest_id(&self, axis: usize) -> u32 {
         self.shape.unwrap_or(MAX_BLOCK)[axis] - 1
     }

@@ -190,3 +190,15 @@ fn a_claim_is_tested_on_the_lanes_that_ran() {
     assert!(!holds(Claim::Affine { strides: [4, 0, 0], bits: 32 }, 0x1ffff));
     assert!(holds(Claim::Uniform, 4) && !holds(Claim::Uniform, 6));
 }
+
+#[test]
+fn long_kernels_are_analysed_and_deep_ones_are_given_up() {
+    let start = format!("{START} setp.lt.s32 p, x, u;");
+    let guarded = |at| format!("@p bra L{at}; add.s32 r1, r1, 1; L{at}:");
+    for long in ["@p ret;".repeat(20_000), (0..20_000).map(guarded).collect()] {
+        assert_eq!(verdicts(&kernel(&format!("{start} {long}"), "")).len(), 20_000);
+    }
+    let deep = (0..65).fold(String::new(), |inner, at| format!("L{at}: add.s32 u, u, 1; {inner} @p bra L{at};"));
+    let analysis = Divergence::of(&kernel(&format!("{start} {deep}"), ""), 0, None);
+    assert_eq!(analysis.branch(Site { function: 0, instruction: 75 }), Verdict::Divergent(Reason::TooLarge));
+}
