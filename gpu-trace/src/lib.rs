@@ -10,6 +10,7 @@ mod calls;
 mod device;
 mod error;
 mod graph;
+mod hardware;
 mod host;
 mod kernel;
 mod runtime;

@@ -8,6 +8,7 @@ use fold_gpu_folder::Recorder;
 use crate::call::Call;
 use crate::calls::{self, Entry};
 use crate::device::{Device, Emulated};
+use crate::hardware::Hardware;
 use crate::state::State;
 use crate::status::{Answer, Failure};
 use crate::{Error, Host};
@@ -92,7 +93,10 @@ impl Runtime {
         let state = match &mut self.state {
             Some(state) => state,
             none => {
-                none.insert(State::new(open(&self.settings)?, self.settings.records_kernels.then(Recorder::default)))
+                let device = open(&self.settings)?;
+                let is_real = self.settings.backend == Backend::Device;
+                let recorder = if is_real { Recorder::on_device(device.name()) } else { Recorder::default() };
+                none.insert(State::new(device, self.settings.records_kernels.then_some(recorder)))
             }
         };
         Ok(Call { host, state, is_per_thread })
@@ -106,7 +110,7 @@ fn open(settings: &Settings) -> Result<Box<dyn Device>, Error> {
         Backend::Auto | Backend::Emulate => {
             Ok(Box::new(Emulated::new(if settings.reference { reference } else { usual })))
         }
-        Backend::Device => Err(Error::Device("this build of fold can only emulate".into())),
+        Backend::Device => Ok(Box::new(Hardware::open(settings.cancel)?)),
     }
 }
 
