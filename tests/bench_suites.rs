@@ -3,7 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use fold_bench::{Build, Job, Program, Size, advice_rows, table_row};
+use anyhow::{Result, ensure};
+use fold_bench::{Build, GpuBuild, GpuProgram, Job, Program, Size, Version, advice_rows, table_row};
 
 use crate::support::{FOLD, Scratch};
 
@@ -30,4 +31,35 @@ fn other_programs_come_from_a_list() {
     let rows: Vec<_> = jobs.iter().map(|job| table_row(job, Path::new(FOLD))).collect();
     assert!(matches!(&rows[..], [Ok(row), Err(_)] if row.starts_with("| reads | as native |")), "{rows:?}");
     assert!(Job::listed_in(&scratch.write("list", "name data\n")).is_err());
+}
+
+#[test]
+fn every_cuda_program_gives_its_result_and_its_twin_mends_the_costliest_line() {
+    let programs = GpuProgram::named(&[]).unwrap();
+    let fault = |program: &GpuProgram| Some(format!("{}: {:#}", program.name, check_cuda(program).err()?));
+    let faults: Vec<_> = programs.iter().filter_map(fault).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    let twins = programs.iter().filter(|program| program.weakness().unwrap().is_some()).count();
+    assert!(programs.len() >= 12 && twins >= 8, "{} programs, {twins} twins", programs.len());
+}
+
+/// The original runs with its host code traced too, and everything else with the kernels alone.
+fn check_cuda(program: &GpuProgram) -> Result<()> {
+    let build = GpuBuild::new(program)?;
+    let run = |version, options: &[&str]| build.map(version, Size::Small, Path::new(FOLD), options);
+    let reference = |version| {
+        let map = run(version, &["--only", "gpu", "--reference"])?;
+        ensure!(map.checked_claims() > 0 && map.contradicted_claims().is_empty(), "{:?}", map.contradicted_claims());
+        Ok(map)
+    };
+    let original = run(Version::Original, &[])?;
+    ensure!(original.has_counts_of(&reference(Version::Original)?), "--reference has other counts");
+
+    if let Some((cost, line)) = program.weakness()? {
+        let found = original.costliest_line(cost);
+        ensure!(found == Some(line), "the map points to line {found:?} instead of {line}");
+        let (before, after) = (original.waste(cost), reference(Version::Twin)?.waste(cost));
+        ensure!(2 * after < before, "the twin wastes {after} {cost:?}, and the original {before}");
+    }
+    Ok(())
 }

@@ -11,7 +11,7 @@ pub struct Map {
 struct Kernel {
     #[serde(flatten)]
     counts: Counts,
-    claims: Claims,
+    static_analysis: Claims,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -28,7 +28,7 @@ struct Branch {
     line: u32,
     visits: u64,
     divergent: u64,
-    idle_lane_instructions: u64,
+    idle: u64,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -43,7 +43,7 @@ struct Access {
 
 #[derive(Debug, Deserialize)]
 struct Claims {
-    checked: u64,
+    claims_checked: u64,
     contradicted: Vec<serde_json::Value>,
 }
 
@@ -89,11 +89,11 @@ impl Map {
 
     /// The static analysis's claims that the run tested.
     pub fn checked_claims(&self) -> u64 {
-        self.kernels.iter().map(|kernel| kernel.claims.checked).sum()
+        self.kernels.iter().map(|kernel| kernel.static_analysis.claims_checked).sum()
     }
 
     pub fn contradicted_claims(&self) -> Vec<String> {
-        self.kernels.iter().flat_map(|kernel| &kernel.claims.contradicted).map(ToString::to_string).collect()
+        self.kernels.iter().flat_map(|kernel| &kernel.static_analysis.contradicted).map(ToString::to_string).collect()
     }
 
     fn counts(&self) -> impl Iterator<Item = &Counts> {
@@ -105,7 +105,7 @@ impl Map {
         let branches = self.counts().flat_map(|kernel| &kernel.branches);
         let accesses = self.counts().flat_map(|kernel| &kernel.accesses);
         match cost {
-            Cost::IdleLanes => branches.map(|it| (it.idle_lane_instructions, it.line)).collect(),
+            Cost::IdleLanes => branches.map(|it| (it.idle, it.line)).collect(),
             Cost::Sectors => accesses.map(|it| (it.sectors - it.ideal_sectors, it.line)).collect(),
             Cost::Wavefronts => accesses.map(|it| (it.wavefronts - it.ideal_wavefronts, it.line)).collect(),
         }
