@@ -3,6 +3,7 @@
 //! It is read and parsed when one of its kernels or variables is first used.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use fold_gpu_folder::demangled;
@@ -68,6 +69,13 @@ impl Loaded {
 pub fn architecture(module: &Module) -> u32 {
     let numbers = module.target.iter().filter_map(|word| word.strip_prefix("sm_"));
     numbers.filter_map(|number| number.trim_end_matches(char::is_alphabetic).parse().ok()).next().unwrap_or(0)
+}
+
+fn parse_all(texts: &[Vec<u8>]) -> Result<Module, Cause> {
+    Ok(match texts {
+        [text] => fold_ptx::parse(text)?,
+        _ => fold_ptx::link(texts.iter().map(|text| fold_ptx::parse(text)).collect::<Result<_, _>>()?)?,
+    })
 }
 
 impl Call<'_> {
@@ -170,21 +178,34 @@ impl Call<'_> {
     /// The module, if any part has PTX, and whether all of them do.
     fn read_module(&mut self, wrapper: u64) -> Result<Option<(Arc<Module>, bool)>, Cause> {
         let fatbins = self.fatbins(wrapper).map_err(|_| "its fatbin is not in the program's memory")?;
-        let architecture = self.state.device.architecture();
-        let mut parts = Vec::new();
+        let mut texts = Vec::new();
         for address in &fatbins {
-            let mut header = [0; fatbin::HEADER_BYTES];
-            self.host.read(*address, &mut header)?;
-            let length = fatbin::length(&header)?;
-            // A length that is wrong shows here, before memory is spent on it.
-            self.host.read(address.saturating_add(length - 1), &mut [0])?;
-            let mut bytes = vec![0; length as usize];
-            self.host.read(*address, &mut bytes)?;
-            parts.extend(fatbin::ptx_of(&bytes, architecture)?.as_deref().map(fold_ptx::parse).transpose()?);
+            texts.extend(fatbin::ptx_of(&self.read_fatbin(*address)?, self.state.device.architecture())?);
         }
-        let is_whole = parts.len() == fatbins.len();
-        let module = if parts.len() > 1 { Some(fold_ptx::link(parts)?) } else { parts.pop() };
-        Ok(module.map(|module| (Arc::new(module), is_whole)))
+        if texts.is_empty() {
+            return Ok(None);
+        }
+        let is_whole = texts.len() == fatbins.len();
+        let module = match self.state.modules.entry(texts) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let module = parse_all(new.key())?;
+                new.insert(Arc::new(module))
+            }
+        };
+        Ok(Some((module.clone(), is_whole)))
+    }
+
+    fn read_fatbin(&mut self, address: u64) -> Result<Vec<u8>, Cause> {
+        let mut header = [0; fatbin::HEADER_BYTES];
+        self.host.read(address, &mut header)?;
+        let length = fatbin::length(&header)?;
+        // A length that is wrong shows here, before memory is spent on it.
+        let last = self.host.read(address.saturating_add(length - 1), &mut [0]);
+        last.map_err(|_| format!("its fatbin claims {length} bytes, which go past the program's memory"))?;
+        let mut bytes = vec![0; length as usize];
+        self.host.read(address, &mut bytes)?;
+        Ok(bytes)
     }
 
     /// nvlink keeps no PTX in its result, so that of a linked binary is taken from its parts.

@@ -12,10 +12,11 @@ use crate::call::Call;
 use crate::device::properties::Limit;
 use crate::device::{Device, ModuleId, Needs};
 use crate::status::{Answer, Code};
-use crate::transfer::Side;
 use crate::{Error, Stream};
 
 const MOST_ARGUMENT_BYTES: u64 = 32764;
+/// Of the driver's functions on which libcudadevrt is built.
+const DEVICE_RUNTIME_PREFIX: &str = "__cuda_syscall_cnp";
 /// Past this much text a launch flushes it, as CUDA may at any launch.
 const MOST_HELD_OUTPUT_BYTES: usize = 1 << 20;
 /// The units in which a processor hands out shared memory to a block and registers to a warp, and the number of its
@@ -155,21 +156,15 @@ impl Call<'_> {
         let Geometry { grid, block, dynamic_shared_bytes } = *geometry;
         let dynamic_shared_bytes = dynamic_shared_bytes as u32;
         let launch = Launch { kernel: kernel.index, grid, block, dynamic_shared_bytes, arguments };
-        self.update_mirrors(Side::Device)?;
+        let mirrors = self.refresh_mirrors()?;
         let outcome = self.state.device.launch(kernel.loaded, &launch, self.state.recorder.as_mut())?;
-        self.update_mirrors(Side::Host)?;
+        mirrors.iter().try_for_each(|(address, content)| self.write_back(*address, content))?;
         for allocation in self.state.context.allocations.on_host() {
             if !matches!(allocation.kind, Kind::Registered { is_mirrored: false, .. }) {
                 self.host.touches(allocation.address..allocation.end());
             }
         }
         self.take_outcome(&kernel, outcome)
-    }
-
-    fn update_mirrors(&mut self, stale: Side) -> Answer {
-        let mut mirrored = self.state.context.allocations.on_host();
-        mirrored.retain(|allocation| matches!(allocation.kind, Kind::Registered { is_mirrored: true, .. }));
-        mirrored.into_iter().try_for_each(|allocation| self.update_mirror(allocation, stale))
     }
 
     /// Keeps a kernel's text and its fault until the program waits for it.
@@ -187,6 +182,9 @@ impl Call<'_> {
             self.flush_output()?;
         }
         match &outcome.fault {
+            Some(Fault { cause: Cause::Unsupported(call), .. }) if call.contains(DEVICE_RUNTIME_PREFIX) => {
+                Err(Error::UnsupportedFeature("the CUDA runtime inside a kernel (dynamic parallelism)").into())
+            }
             Some(fault @ Fault { cause: Cause::Unsupported(instruction), .. }) => {
                 let (place, kernel) = (kernel.place(fault), demangled(&kernel.function().name));
                 Err(Error::UnsupportedInstruction { kernel, instruction: instruction.clone(), place }.into())

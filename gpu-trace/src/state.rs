@@ -1,9 +1,11 @@
 //! All that the runtime remembers of a process.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 use std::time::Instant;
 
 use fold_gpu_folder::Recorder;
+use fold_ptx::Module;
 
 use crate::allocations::Allocations;
 use crate::binary::Binary;
@@ -23,6 +25,8 @@ pub struct State {
     pub recorder: Option<Recorder>,
     /// In the order of their registration.
     pub binaries: Vec<Binary>,
+    /// By the PTX of their parts. Code that is loaded again is the same module, so its kernels are reported once.
+    pub modules: HashMap<Vec<Vec<u8>>, Arc<Module>>,
     pub threads: HashMap<u64, Thread>,
     pub context: Context,
     pub notes: Vec<String>,
@@ -107,6 +111,7 @@ impl State {
             device,
             recorder,
             binaries: Vec::new(),
+            modules: HashMap::new(),
             threads: HashMap::new(),
             context: Context::default(),
             notes: Vec::new(),

@@ -111,16 +111,33 @@ impl Call<'_> {
         chunks(*extent).try_for_each(|(position, count)| self.write_to(side, to.at(position), &buffer[..count]))
     }
 
-    /// Makes registered memory and its mirror equal. Only what differs is written, since the memory may be read-only.
-    pub fn update_mirror(&mut self, allocation: Allocation, stale: Side) -> Answer {
-        for ([offset, ..], count) in chunks([allocation.bytes, 1, 1]) {
-            let address = allocation.address + offset;
+    /// Brings each mirror of registered memory up to date, and gives their addresses and contents.
+    pub fn refresh_mirrors(&mut self) -> Answer<Vec<(u64, Vec<u8>)>> {
+        let mut contents = Vec::new();
+        for Allocation { address, bytes, kind, .. } in self.state.context.allocations.on_host() {
             // A program may unmap memory that it never unregisters.
-            let Ok(on_host) = self.read_bytes(address, count) else { break };
-            let mut on_device = vec![0; count];
-            self.state.device.read(address, &mut on_device)?;
-            if on_host != on_device {
-                self.write_to(stale, address, if stale == Side::Host { &on_device } else { &on_host })?;
+            if let Kind::Registered { is_mirrored: true, .. } = kind
+                && let Ok(content) = self.read_bytes(address, bytes as usize)
+            {
+                self.state.device.write(address, &content)?;
+                contents.push((address, content));
+            }
+        }
+        Ok(contents)
+    }
+
+    /// Gives the host only the bytes that a kernel changed in a mirror, since its other threads may have changed others.
+    pub fn write_back(&mut self, address: u64, content: &[u8]) -> Answer {
+        for (address, before) in
+            iter::zip((address..).step_by(CHUNK_BYTES as usize), content.chunks(CHUNK_BYTES as usize))
+        {
+            let mut after = vec![0; before.len()];
+            self.state.device.read(address, &mut after)?;
+            if after != before {
+                let on_host = self.read_bytes(address, before.len())?;
+                let merged =
+                    iter::zip(before, after).zip(on_host).map(|((old, new), own)| if *old == new { own } else { new });
+                self.write(address, &merged.collect::<Vec<_>>())?;
             }
         }
         Ok(())
