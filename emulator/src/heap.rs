@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 /// CUDA's default.
-pub const HEAP_BYTES: u64 = 8 << 20;
+pub const DEFAULT_HEAP_BYTES: u64 = 8 << 20;
 const ALIGNMENT: u64 = 16;
 
 #[derive(Debug)]
@@ -21,8 +21,8 @@ struct Blocks {
 }
 
 impl Heap {
-    pub fn at(address: u64) -> Heap {
-        Heap { address, blocks: Blocks { free: [(address, HEAP_BYTES)].into(), ..Blocks::default() }.into() }
+    pub fn at(address: u64, bytes: u64) -> Heap {
+        Heap { address, blocks: Blocks { free: [(address, bytes)].into(), ..Blocks::default() }.into() }
     }
 
     pub fn take(&self, bytes: u64) -> Option<u64> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use memmap2::MmapMut;
 
 use crate::cells::{PAGE_BYTES, Pages};
-use crate::heap::Heap;
+use crate::heap::{DEFAULT_HEAP_BYTES, Heap};
 
 /// Device addresses start above those of any process, so the two never mix.
 const FIRST_ADDRESS: u64 = 1 << 47;
@@ -31,6 +31,7 @@ pub struct Memory {
     freed: VecDeque<Range<u64>>,
     /// What kernels take from with `malloc`, once one does.
     pub(crate) heap: Option<Heap>,
+    heap_bytes: Option<u64>,
 }
 
 impl Memory {
@@ -61,6 +62,19 @@ impl Memory {
         }
         self.freed.push_back(address..address + allocation.bytes);
         Some(allocation)
+    }
+
+    /// Drops the heap of kernels, and sets the size of the next one.
+    pub fn set_heap_bytes(&mut self, bytes: u64) {
+        self.heap.take().inspect(|heap| _ = self.free(heap.address));
+        self.heap_bytes = Some(bytes);
+    }
+
+    pub(crate) fn prepare_heap(&mut self) {
+        if self.heap.as_ref().is_none_or(|heap| self.find(heap.address).is_none()) {
+            let bytes = self.heap_bytes.unwrap_or(DEFAULT_HEAP_BYTES);
+            self.heap = self.allocate(bytes).map(|address| Heap::at(address, bytes));
+        }
     }
 
     pub(crate) fn was_freed(&self, address: u64) -> bool {

@@ -39,7 +39,8 @@ fn atomics_hand_out_numbers_in_order() {
 
 #[test]
 fn a_write_that_the_first_block_does_not_make_is_made_once() {
-    let body = format!("{WORK} setp.ge.u32 %p0, %b, 300; @%p0 red.global.add.u32 [%own], 1;");
+    let body =
+        format!("{WORK} ld.global.u32 %r0, [%own]; setp.ge.u32 %p0, %b, 300; @%p0 red.global.add.u32 [%own], 1;");
     assert_eq!(Kernel::new(600, 32, &body).run().result(), (0..600 * 32).map(|it| it / (300 * 32)).collect::<Vec<_>>());
 }
 
@@ -81,4 +82,13 @@ fn a_cancelled_launch_ends() {
     static CANCEL: AtomicBool = AtomicBool::new(true);
     let kernel = Kernel { options: Options { cancel: Some(&CANCEL), ..FAST }, ..Kernel::new(9, 32, "LOOP: bra LOOP;") };
     assert_eq!(kernel.observe(&mut fold_emulator::Unobserved).outcome.fault, None);
+}
+
+#[test]
+fn a_late_write_reaches_only_later_blocks() {
+    let body = format!(
+        "{WORK} ld.global.u32 %r0, [flag]; st.global.u32 [%own], %r0; setp.eq.u32 %p0, %b, 299; @%p0 st.global.u32 [flag], 1;"
+    );
+    let run = Kernel { declarations: ".global .u32 flag;", ..Kernel::new(600, 32, &body) }.run();
+    assert_eq!(run.result(), (0..600 * 32).map(|it| it / (300 * 32)).collect::<Vec<_>>());
 }

@@ -150,7 +150,7 @@ impl Step<'_, '_> {
             offsets = per_lane(|lane| local_offset(offsets[lane], lane));
         }
         if let Some(allocation) = allocation {
-            self.worker.note(allocation, &offsets, access.bytes(), writes)?;
+            self.worker.note(allocation, &offsets, access.bytes(), writes);
         }
         let mut rows =
             Rows { registers: &mut self.warp.registers[path.frame.row..], constants: &context.kernel.constants };

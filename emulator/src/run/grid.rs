@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::block::{Block, Progress};
 use super::{Context, Output, Stop, Worker, position, volume};
 use crate::decode::Kernel;
-use crate::heap::{HEAP_BYTES, Heap};
+
 use crate::{Counts, Fault, Launch, Memory, Observer, Options, Outcome};
 
 /// As many as an H100 holds at once.
@@ -26,8 +26,8 @@ pub fn launch(
     options: &Options,
     observer: &mut impl Observer,
 ) -> Outcome {
-    if kernel.uses_heap && memory.heap.as_ref().is_none_or(|heap| memory.find(heap.address).is_none()) {
-        memory.heap = memory.allocate(HEAP_BYTES).map(Heap::at);
+    if kernel.uses_heap {
+        memory.prepare_heap();
     }
     let workspace = kernel.uses_workspace.then(|| memory.allocate(WORKSPACE_BYTES)).flatten().unwrap_or(0);
     let context = Context::new(kernel, launch, memory, options, workspace);

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Stop, Worker};
+use super::Worker;
 use crate::cells::Unit;
 use crate::{Allocation, LANES};
 
@@ -34,34 +34,29 @@ pub struct Journal<'a> {
     /// By the line's address in fold.
     lines: FxHashMap<usize, Touched>,
     saved: Vec<Saved<'a>>,
+    /// The allocations with reads that `lines` leaves out.
+    pub glanced_at: FxHashSet<u64>,
 }
 
 impl<'a> Worker<'a> {
-    /// Called before each access. Reads of an allocation that no block writes need no record.
+    /// Called before each access. Reads of an allocation that no block is known to write are noted only as a whole.
     #[inline(always)]
-    pub fn note(
-        &mut self,
-        allocation: &'a Allocation,
-        offsets: &[u64; LANES],
-        bytes: u64,
-        writes: bool,
-    ) -> Result<(), Stop> {
-        if !writes && self.journal.is_none() {
-            return Ok(());
+    pub fn note(&mut self, allocation: &'a Allocation, offsets: &[u64; LANES], bytes: u64, writes: bool) {
+        if writes {
+            self.written.insert(allocation.address);
         }
-        match (&mut self.journal, self.written.contains(&allocation.address)) {
-            (Some(journal), true) => journal.record(allocation.pages.cells().units(), offsets, bytes, writes),
-            (Some(_), false) if writes => return Err(Stop::Unwatched(allocation.address)),
-            (None, false) => self.written.push(allocation.address),
-            _ => {}
+        let Some(journal) = &mut self.journal else { return };
+        if self.written.contains(&allocation.address) {
+            journal.record(allocation.pages.cells().units(), offsets, bytes, writes);
+        } else {
+            journal.glanced_at.insert(allocation.address);
         }
-        Ok(())
     }
 }
 
 impl<'a> Journal<'a> {
     pub fn new(tickets: &'a AtomicU64) -> Self {
-        Journal { tickets, lines: FxHashMap::default(), saved: Vec::new() }
+        Journal { tickets, lines: FxHashMap::default(), saved: Vec::new(), glanced_at: FxHashSet::default() }
     }
 
     fn record(&mut self, units: &'a [AtomicU64], offsets: &[u64; LANES], bytes: u64, writes: bool) {

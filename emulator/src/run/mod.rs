@@ -17,6 +17,8 @@ mod waves;
 
 use std::sync::atomic::Ordering;
 
+use rustc_hash::FxHashSet;
+
 use self::access::AccessCache;
 pub use self::grid::launch;
 use self::journal::Journal;
@@ -83,7 +85,7 @@ struct Worker<'a> {
     counts: Vec<Counts>,
     caches: Vec<Option<Box<AccessCache<'a>>>>,
     /// The addresses of the allocations that the launch is known to write.
-    written: Vec<u64>,
+    written: FxHashSet<u64>,
     /// Present while other threads run blocks too.
     journal: Option<Journal<'a>>,
     /// Room for [`crate::Visit::iterations`].
@@ -93,7 +95,7 @@ struct Worker<'a> {
 impl Worker<'_> {
     fn new(kernel: &Kernel) -> Self {
         let (counts, caches) = (vec![Counts::default(); kernel.ops.len()], kernel.ops.iter().map(|_| None).collect());
-        Worker { counts, caches, written: Vec::new(), journal: None, iterations: Vec::new() }
+        Worker { counts, caches, written: FxHashSet::default(), journal: None, iterations: Vec::new() }
     }
 }
 
@@ -110,8 +112,8 @@ struct Output {
 enum Stop {
     Fault(Box<Fault>),
     Cancelled,
-    /// It wants to write an allocation whose reads the journals have left out.
-    Unwatched(u64),
+    /// Another block has written an allocation whose reads its journal has left out.
+    Unwatched,
     /// It does something that blocks must do in order.
     NeedsOrder,
 }

@@ -46,7 +46,7 @@ impl<O: Observer> Grid<'_, O> {
             let mut tasks: Vec<_> = (self.next..self.end.min(self.next + count)).map(begin).collect();
             match self.run_wave(&mut tasks, std::mem::take(&mut finished)) {
                 Ok(()) => (self.next, finished) = (self.next + tasks.len() as u64, tasks),
-                Err(Stop::Unwatched(allocation)) => self.worker.written.push(allocation),
+                Err(Stop::Unwatched) => {}
                 Err(_) => is_clean = false,
             }
         }
@@ -65,7 +65,7 @@ impl<O: Observer> Grid<'_, O> {
             let batches = || batches.lock().unwrap_or_else(PoisonError::into_inner);
             let tasks = std::iter::from_fn(|| batches().as_mut()?.next()).flatten();
             let result = run_tasks(context, &mut worker, tasks).inspect_err(|_| *batches() = None);
-            (result, worker.counts, worker.journal)
+            (result, worker.counts, worker.written, worker.journal)
         };
         let results: Vec<_> = thread::scope(|scope| {
             let others: Vec<_> =
@@ -78,13 +78,22 @@ impl<O: Observer> Grid<'_, O> {
                 .chain([own])
                 .collect()
         });
-        let (mut outcome, mut all_counts, mut journals) = (Ok(()), Vec::new(), Vec::new());
-        for (result, counts, journal) in results {
+        let (mut outcome, mut all_counts, mut all_written, mut journals) = (Ok(()), Vec::new(), Vec::new(), Vec::new());
+        for (result, counts, written, journal) in results {
             outcome = outcome.and(result);
+            self.worker.written.extend(&written);
             all_counts.push(counts);
+            all_written.push(written);
             journals.extend(journal);
         }
-        let outcome = outcome.and_then(|()| if Journal::conflict(&journals) { Err(Stop::NeedsOrder) } else { Ok(()) });
+        let misses_reads = |(reader, journal): (usize, &Journal)| {
+            all_written.iter().enumerate().any(|(writer, it)| writer != reader && !it.is_disjoint(&journal.glanced_at))
+        };
+        let outcome = outcome.and_then(|()| match Journal::conflict(&journals) {
+            true => Err(Stop::NeedsOrder),
+            false if journals.iter().enumerate().any(misses_reads) => Err(Stop::Unwatched),
+            false => Ok(()),
+        });
         outcome.inspect_err(|_| Journal::undo(&journals))?;
         for counts in all_counts {
             self.worker.counts.iter_mut().zip(counts).for_each(|(sum, counts)| *sum += counts);
