@@ -28,7 +28,7 @@ pub enum Command {
     Run(Run),
     /// Show a saved profile
     Report(Report),
-    /// Show one loop's verdict, advice, domain, accesses and dependences
+    /// Show one loop's verdict, advice and dependences, or one line of a kernel
     Explain(Explain),
     /// Join runs on other inputs or MPI ranks, so that each verdict holds in all of them
     Merge(Merge),
@@ -123,7 +123,7 @@ pub enum Format {
 
 #[derive(Debug, Args)]
 pub struct Explain {
-    /// A line of the loop; the end of the file's path is enough. Without debug information, SYMBOL+0xOFFSET
+    /// A line of the loop or kernel; the end of the path is enough. Without lines, SYMBOL+0xOFFSET or ptx:LINE
     #[arg(value_name = "FILE:LINE")]
     pub position: Position,
     /// The profile that `fold run` saved

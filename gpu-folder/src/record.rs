@@ -49,6 +49,8 @@ pub struct Probe {
 pub struct Evidence {
     /// The guess, if every event bore it out, or else what the folder found, without the array's address.
     pub formula: Agreed<Formula>,
+    /// The last launch tested the guess.
+    pub is_guessed: bool,
     /// The bytes between neighbours along `tid.x`, where there is no guess.
     pub stride: Agreed<i64>,
     pub base: Agreed<Atom>,
@@ -191,9 +193,8 @@ impl Record {
     pub fn warp_counts(&self, site: Site, counts: Counts) -> WarpCounts {
         let Counts { issued, active, divergent, idle, requests, sectors, wavefronts, .. } = counts;
         let Counts { enabled, ideal_sectors, ideal_wavefronts, .. } = counts;
-        let instruction =
-            self.module.functions[site.function].body.as_ref().and_then(|it| it.instructions.get(site.instruction));
-        let working = if instruction.is_some_and(|it| it.opcode == "bra") { active } else { enabled };
+        let is_branch = self.layout.probe(site).is_some_and(|index| self.probes[index].guess.role == Role::Branch);
+        let working = if is_branch { active } else { enabled };
         WarpCounts {
             issued,
             active,

@@ -22,10 +22,11 @@ const CUDA_FOLDERS: [&str; 7] = [
 ];
 
 impl SourceLine {
-    /// Whether it is outside the headers and the packages of the system and the toolchain.
+    /// Whether it is outside the headers and the packages of the system and the toolchain, and nvcc did not write it.
     pub fn is_users(&self) -> bool {
         !ROOTS.iter().any(|root| self.file.starts_with(root))
             && !FOLDERS.iter().chain(&CUDA_FOLDERS).any(|folder| self.file.contains(folder))
+            && !self.file.ends_with(".cudafe1.stub.c")
     }
 }
 

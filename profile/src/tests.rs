@@ -96,6 +96,25 @@ fn broken_references_are_flaws() {
     assert_eq!(flaw(|it| it.accesses[0].context = ContextId(u32::MAX)), Flaw::AccessContext(0));
     assert_eq!(flaw(|it| it.accesses[0].through = Some(AccessId(u32::MAX))), Flaw::Through(0));
     assert_eq!(flaw(|it| it.dependences[0].sink = AccessId(u32::MAX)), Flaw::DependenceEnd(0));
+    assert_eq!(flaw(|it| it.kernels.push(Kernel::default())), Flaw::Kernel(0));
+    let astray = |profile: &mut Profile| {
+        let branches = vec![Branch { instructions: vec![0], ..Branch::default() }];
+        profile.kernels.push(Kernel { places: vec![Place::default()], branches, ..Kernel::default() });
+    };
+    assert_eq!(flaw(astray), Flaw::Kernel(0));
+}
+
+#[test]
+fn launches_that_all_differ_take_bounded_room() {
+    let mut kernel = Kernel::default();
+    for blocks in 1..=1000 {
+        let shape = Some(LaunchShape { grid: [blocks, 1, 1], block: [32, 1, 1], shared_bytes: 0 });
+        let counts = WarpCounts { issued: blocks.into(), ..WarpCounts::default() };
+        kernel.add_launches(Launches { shape, count: 1, counts, branch_visits: 0 });
+    }
+    assert_eq!(kernel.launches.len(), Kernel::MOST_LAUNCH_GROUPS + 1);
+    assert_eq!(kernel.launches.last().unwrap().shape, None);
+    assert_eq!([kernel.launch_count(), kernel.counts().issued], [1000, 500_500]);
 }
 
 #[test]

@@ -94,6 +94,9 @@ impl Describer<'_> {
         let mut later: Vec<_> =
             self.rolled_up(&latches, 1).iter().map(|it| one_back(it, counter)).collect::<Option<_>>()?;
         let mut first = self.rolled_up(&guards, 1);
+        if later.is_empty() || first.is_empty() != guards.is_empty() {
+            return None;
+        }
         first.retain(|guard| {
             guard.as_constant() != Some(1) && later.iter().all(|it| it.with(counter, &0.into()) != *guard)
         });

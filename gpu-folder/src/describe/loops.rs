@@ -17,6 +17,8 @@ use crate::record::Probe;
 
 /// Fewer constants than this are no sign of a loop.
 const LEAST_PROGRESSION: usize = 3;
+/// A statement with more copies that differ gets no form, since each is compared with all before it.
+const MOST_KEPT: usize = 512;
 
 /// A loop of the PTX.
 #[derive(Clone)]
@@ -112,6 +114,9 @@ impl Describer<'_> {
             }
             let later = |it: &Rolled, by| formula.with(&it.counter, &(&Formula::from(it.counter.clone()) + by));
             let awaited = rolled.into_iter().flat_map(|it| (1..it.factor).map(move |by| later(it, by))).collect();
+            if kept.len() == MOST_KEPT {
+                return Vec::new();
+            }
             kept.push(Kept { formula, home, counter, awaited });
         }
         let mut forms: Vec<_> = kept.into_iter().map(|it| it.formula).collect();

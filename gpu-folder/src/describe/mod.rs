@@ -163,8 +163,8 @@ impl Describer<'_> {
 
     /// The most remote thing that some of the probes depend on.
     fn cause(&self, probes: &[&Probe]) -> Cause {
-        let is_guessed = |probe: &&&Probe| probe.evidence.formula.value().is_some() && probe.guess.testable.is_some();
-        let origins = || probes.iter().filter(|it| !is_guessed(it)).filter_map(|it| Some((it.site, it.guess.origin?)));
+        let open = || probes.iter().filter(|probe| probe.guess.testable.is_none());
+        let origins = || open().filter_map(|probe| Some((probe.site, probe.guess.origin?)));
         let load = origins().find_map(|(site, origin)| match origin {
             Origin::Load(instruction) => Some(Site { instruction, ..site }),
             Origin::Call => None,

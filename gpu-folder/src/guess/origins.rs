@@ -36,10 +36,11 @@ pub fn of_registers(function: &Function, body: &Body, flow: &Flow) -> Vec<Option
     {
         let mut registers = written(&body.instructions[position]);
         if !body.instructions[position].targets().is_empty() {
-            for decided in position..flow.reconvergence(position) {
-                if !std::mem::replace(&mut is_decided[decided], true) {
-                    let writes = written(&body.instructions[decided]);
-                    registers.extend(writes.into_iter().filter(|register| is_rewritten[register.0 as usize]));
+            let region =
+                is_decided.iter_mut().zip(&body.instructions).take(flow.reconvergence(position)).skip(position);
+            for (is_decided, decided) in region {
+                if !std::mem::replace(is_decided, true) {
+                    registers.extend(written(decided).into_iter().filter(|register| is_rewritten[register.0 as usize]));
                 }
             }
         }

@@ -47,6 +47,7 @@ pub struct Sum {
 }
 
 enum Factor {
+    Uniform(Formula),
     Plain(Sum),
     Applied(Operator, Vec<Sum>),
 }
@@ -81,6 +82,7 @@ impl Tables {
             Atom::Apply(operator, operands) if atom.any(&Atom::is_thread) && atom.any(&is_of_point) => {
                 Factor::Applied(*operator, operands.iter().map(|operand| self.sum(operand)).collect())
             }
+            _ if !atom.any(&Atom::is_thread) => Factor::Uniform(atom.clone().into()),
             _ => Factor::Plain(self.sum(&atom.clone().into())),
         };
         let mixed = mixed.terms().map(|(product, by)| (by, product.iter().map(&mut factor).collect())).collect();
@@ -132,63 +134,79 @@ pub fn each(mut lanes: u32) -> impl Iterator<Item = usize> {
     })
 }
 
-impl Sum {
+impl Point<'_> {
     #[inline]
-    fn uniform(&self, point: Point) -> i64 {
-        self.uniform.at(&|atom| match atom {
-            Atom::Block(axis) => point.block[*axis].into(),
-            Atom::Iteration(depth) => point.iterations.get(*depth).map_or(0, |&it| it.into()),
+    fn value(self, uniform: &Formula) -> i64 {
+        uniform.at(&|atom| match atom {
+            Atom::Block(axis) => self.block[*axis].into(),
+            Atom::Iteration(depth) => self.iterations.get(*depth).map_or(0, |&it| it.into()),
             _ => 0,
         })
     }
+}
 
-    fn lanes(&self, point: Point) -> Lanes {
-        let uniform = self.uniform(point);
-        let mut sum = self.table[point.warp].values.map(|value| value.wrapping_add(uniform));
-        for (coefficient, factors) in &self.mixed {
-            let mut product = [*coefficient; LANES];
-            for factor in factors {
-                product.iter_mut().zip(factor.lanes(point)).for_each(|(it, by)| *it = it.wrapping_mul(by));
-            }
-            sum.iter_mut().zip(product).for_each(|(it, more)| *it = it.wrapping_add(more));
+#[inline]
+fn combine(values: &mut Lanes, others: &Lanes, operation: impl Fn(i64, i64) -> i64) {
+    (0..LANES).for_each(|lane| values[lane] = operation(values[lane], others[lane]));
+}
+
+impl Sum {
+    /// Lanes are computed in place, since copying them would cost as much as the arithmetic.
+    fn fill(&self, point: Point, sum: &mut Lanes) {
+        let uniform = point.value(&self.uniform);
+        combine(sum, &self.table[point.warp].values, |_, value| value.wrapping_add(uniform));
+        if !self.mixed.is_empty() {
+            self.add_mixed(point, sum);
         }
-        sum
+    }
+
+    fn add_mixed(&self, point: Point, sum: &mut Lanes) {
+        let mut product = [0; LANES];
+        for (coefficient, factors) in &self.mixed {
+            let (mut scale, mut is_first) = (*coefficient, true);
+            for factor in factors {
+                match factor {
+                    Factor::Uniform(formula) => scale = scale.wrapping_mul(point.value(formula)),
+                    _ if std::mem::take(&mut is_first) => factor.fill(point, &mut product),
+                    _ => {
+                        let mut more = [0; LANES];
+                        factor.fill(point, &mut more);
+                        combine(&mut product, &more, i64::wrapping_mul);
+                    }
+                }
+            }
+            combine(sum, &product, |sum, product| sum.wrapping_add(product.wrapping_mul(scale)));
+        }
     }
 
     /// Whether each of `lanes` has its address, give or take a multiple of `slack`.
     #[inline]
     pub fn matches(&self, point: Point, lanes: u32, addresses: &[u64; LANES], slack: i64) -> bool {
-        let computed;
-        let (values, uniform) = if self.mixed.is_empty() {
-            (&self.table[point.warp].values, self.uniform(point))
-        } else {
-            computed = self.lanes(point);
-            (&computed, 0)
-        };
-        let miss = |lane: usize, by: i64| (addresses[lane] as i64).wrapping_sub(values[lane]).wrapping_sub(by);
-        let all_miss_by = |by: i64| match lanes {
-            u32::MAX => (0..LANES).fold(0, |bits, lane| bits | miss(lane, by)) == 0,
-            _ => each(lanes).fold(0, |bits, lane| bits | miss(lane, by)) == 0,
-        };
-        if slack == 0 {
-            return all_miss_by(uniform);
+        if let Some((row, uniform)) = self.separated(point) {
+            return agree(&row.values, uniform, lanes, addresses, slack);
         }
-        let is_near = |lane: usize| miss(lane, uniform).wrapping_rem(slack) == 0;
-        let first = lanes.trailing_zeros() as usize % LANES;
-        if all_miss_by(miss(first, 0)) { is_near(first) } else { each(lanes).all(is_near) }
+        let mut values = [0; LANES];
+        self.fill(point, &mut values);
+        agree(&values, 0, lanes, addresses, slack)
     }
 
     /// The table's row and what is added to it, unless it has mixed terms.
     #[inline]
     fn separated(&self, point: Point) -> Option<(&Row, i64)> {
-        self.mixed.is_empty().then(|| (&self.table[point.warp], self.uniform(point)))
+        self.mixed.is_empty().then(|| (&self.table[point.warp], point.value(&self.uniform)))
+    }
+
+    fn lanes_where(&self, point: Point, test: impl Fn(i64) -> bool) -> u32 {
+        let mut values = [0; LANES];
+        self.fill(point, &mut values);
+        mask(&values, test)
     }
 
     fn negative(&self, point: Point) -> u32 {
         match self.separated(point) {
             Some((row, uniform)) if row.most.saturating_add(uniform) < 0 => u32::MAX,
             Some((row, uniform)) if row.least.saturating_add(uniform) >= 0 => 0,
-            _ => mask(&self.lanes(point), |value| value < 0),
+            _ => self.lanes_where(point, |value| value < 0),
         }
     }
 
@@ -196,30 +214,60 @@ impl Sum {
         match self.separated(point) {
             Some((row, 0)) => row.nonzero,
             Some((row, uniform)) if !(row.least..=row.most).contains(&uniform.wrapping_neg()) => u32::MAX,
-            _ => mask(&self.lanes(point), |value| value != 0),
+            _ => self.lanes_where(point, |value| value != 0),
         }
     }
 }
 
+#[inline]
+fn agree(values: &Lanes, uniform: i64, lanes: u32, addresses: &[u64; LANES], slack: i64) -> bool {
+    let miss = |lane: usize, by: i64| (addresses[lane] as i64).wrapping_sub(values[lane]).wrapping_sub(by);
+    let all_miss_by = |by: i64| match lanes {
+        u32::MAX => (0..LANES).fold(0, |bits, lane| bits | miss(lane, by)) == 0,
+        _ => each(lanes).fold(0, |bits, lane| bits | miss(lane, by)) == 0,
+    };
+    if slack == 0 {
+        return all_miss_by(uniform);
+    }
+    let is_near = |lane: usize| miss(lane, uniform).wrapping_rem(slack) == 0;
+    let first = lanes.trailing_zeros() as usize % LANES;
+    if all_miss_by(miss(first, 0)) { is_near(first) } else { each(lanes).all(is_near) }
+}
+
 impl Factor {
-    fn lanes(&self, point: Point) -> Lanes {
+    fn fill(&self, point: Point, values: &mut Lanes) {
         let (operator, operands) = match self {
-            Factor::Plain(sum) => return sum.lanes(point),
+            Factor::Uniform(formula) => return values.fill(point.value(formula)),
+            Factor::Plain(sum) => return sum.fill(point, values),
             Factor::Applied(operator, operands) => (*operator, operands),
         };
-        let [one, other, third] = [0, 1, 2].map(|index| operands.get(index).map_or([0; LANES], |it| it.lanes(point)));
-        if !matches!(operator, Operator::Quotient | Operator::Remainder) {
-            return array::from_fn(|lane| operator.compute(one[lane], other[lane], third[lane]));
-        }
-        // Neighbours mostly share their quotient, and a division is slow.
-        let mut quotient = 0_i64;
-        array::from_fn(|lane| {
-            let rest = |quotient: i64| one[lane].wrapping_sub(quotient.wrapping_mul(other[lane]));
-            if !(0..other[lane]).contains(&rest(quotient)) {
-                quotient = Operator::Quotient.compute(one[lane], other[lane], 0);
+        let mut others = [0; LANES];
+        operands[0].fill(point, values);
+        operands.iter().skip(1).take(1).for_each(|second| second.fill(point, &mut others));
+        match operator {
+            Operator::Min => combine(values, &others, i64::min),
+            Operator::Max => combine(values, &others, i64::max),
+            Operator::Xor => combine(values, &others, |one, other| one ^ other),
+            Operator::Quotient | Operator::Remainder => divide(values, &others, operator == Operator::Quotient),
+            Operator::Select => {
+                let mut thirds = [0; LANES];
+                operands[2].fill(point, &mut thirds);
+                (0..LANES).for_each(|lane| values[lane] = if values[lane] != 0 { others[lane] } else { thirds[lane] });
             }
-            if operator == Operator::Quotient { quotient } else { rest(quotient) }
-        })
+            _ => combine(values, &others, |one, other| operator.compute(one, other, 0)),
+        }
+    }
+}
+
+/// Neighbours mostly share their quotient, and a division is slow.
+fn divide(values: &mut Lanes, divisors: &Lanes, wants_quotient: bool) {
+    let mut quotient = 0_i64;
+    for (value, &divisor) in values.iter_mut().zip(divisors) {
+        let rest = |quotient: i64| value.wrapping_sub(quotient.wrapping_mul(divisor));
+        if !(0..divisor).contains(&rest(quotient)) {
+            quotient = Operator::Quotient.compute(*value, divisor, 0);
+        }
+        *value = if wants_quotient { quotient } else { rest(quotient) };
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use fold_emulator::{Launch, Memory, Observer, Outcome, Resources};
-use fold_profile::LaunchShape;
+use fold_profile::{LaunchShape, MemorySpace};
 
 pub use self::block::BlockWatch;
 pub(crate) use self::block::space;
@@ -118,6 +118,10 @@ impl Tally {
             return;
         }
         evidence.stride.join(runs.stride.clone());
+        if evidence.space.value() == Some(&MemorySpace::Local) {
+            // A thread's own memory has no array to name, and costs no sectors.
+            (evidence.formula, evidence.stride) = (Agreed::Not, Agreed::Not);
+        }
         if evidence.formula.is_open() {
             let is_branch = probe.guess.role == Role::Branch;
             let may_have_form = runs.sorted().filter(|_| evidence.stride.is_open()).is_some_and(|events| {
@@ -138,11 +142,13 @@ impl Tally {
         let named = binding.named_base(&guess.formula).filter(is_within);
         let base = named.or_else(|| self.reach.and_then(|(least, most)| binding.base_of(least, most)));
         let origin = base.map_or(0, |base| binding.values[base]);
+        let is_as_before = evidence.base.value() == base && order.prediction.is_some() && evidence.is_guessed;
+        evidence.is_guessed = order.prediction.is_some();
         evidence.base.see(base.cloned());
         if self.is_sampled {
             evidence.origin = origin as u64;
         }
-        if evidence.formula.is_open() {
+        if evidence.formula.is_open() && !is_as_before {
             evidence.formula.see(match (&order.prediction, base) {
                 (Some(_), Some(base)) => Some(&guess.formula - &base.clone().into()),
                 (Some(_), None) => Some(guess.formula.clone()),

@@ -10,6 +10,9 @@ use super::lanes::coordinates;
 use super::runs::{Content, Event, mask, rows};
 use crate::formula::{Atom, Formula, Operator, gcd};
 
+/// Fewer runs than this are quicker to fold than to look into.
+const FIRST_LOOK: u64 = 256;
+
 pub struct Stream {
     /// The addresses; or the points that jump and the others, labelled with their number along x in the grid.
     folders: Vec<Folder>,
@@ -17,7 +20,9 @@ pub struct Stream {
     axes: Vec<Option<Atom>>,
     shape: [u32; 3],
     epoch: u64,
-    blocks: u64,
+    /// The runs that each folder has had, and their sum at which to look for a form again.
+    runs: [u64; 2],
+    next_look: u64,
 }
 
 /// The values from `least` to `most` that are a multiple of `step` apart.
@@ -38,7 +43,8 @@ impl Stream {
             axes,
             shape,
             epoch: 0,
-            blocks: 0,
+            runs: [0; 2],
+            next_look: FIRST_LOOK,
         }
     }
 
@@ -53,26 +59,32 @@ impl Stream {
                 Content::Addresses { count, first, stride } => {
                     let x = self.enter_row(&mut outer, event.thread);
                     self.folders[0].run(self.epoch, &outer, x, count.into(), first, stride);
+                    self.runs[0] += 1;
                 }
                 Content::Outcomes { lanes, taken } => {
                     self.add_outcomes(&mut outer, event.thread, [taken, lanes & !taken])
                 }
             }
         }
-        self.blocks += 1;
-        !self.blocks.is_power_of_two() || self.formula().is_some()
+        let runs = self.runs[0] + self.runs[1];
+        if runs < self.next_look {
+            return true;
+        }
+        self.next_look = 4 * runs;
+        self.formula().is_some()
     }
 
     fn add_outcomes(&mut self, outer: &mut [i64], thread: u32, sides: [u32; 2]) {
         let before = outer[2] * i64::from(self.shape[0]);
         for row in rows(thread / 32, self.shape[0]) {
             let start = self.enter_row(outer, thread + row.start);
-            for (folder, side) in self.folders.iter_mut().zip(sides) {
+            for ((folder, runs), side) in self.folders.iter_mut().zip(&mut self.runs).zip(sides) {
                 let mut lanes = u64::from((side & mask(&row)) >> row.start);
                 while lanes != 0 {
                     let first = lanes.trailing_zeros();
                     let (x, count) = (start + i64::from(first), (lanes >> first).trailing_ones());
                     folder.run(self.epoch, outer, x, count.into(), before + x, 1);
+                    *runs += 1;
                     lanes &= u64::MAX << (first + count);
                 }
             }
@@ -89,6 +101,9 @@ impl Stream {
     }
 
     pub fn formula(&self) -> Option<Formula> {
+        if self.folders.len() == 2 && self.runs.contains(&0) {
+            return Some(i64::from(self.runs[0] > 0).into());
+        }
         let folded: Vec<_> = self.folders.iter().map(|folder| folder.clone().finish()).collect();
         match &folded[..] {
             [taken, others] => {
