@@ -11,13 +11,14 @@ use crate::{ContextKind, Fingerprint, Loop, Place, Profile, SourceLine};
 const ROOTS: [&str; 5] = ["/usr/include/", "/usr/lib/", "/usr/bin/../", "/rustc/", "/rust/deps/"];
 const FOLDERS: [&str; 4] = ["/include/c++/", "/rustlib/src/", "/.cargo/registry/", "/.cargo/git/"];
 /// CUDA may be installed anywhere, but nvcc reaches its headers from its own directory.
-const CUDA_FOLDERS: [&str; 7] = [
+const CUDA_FOLDERS: [&str; 8] = [
     "/bin/../include/",
     "/bin/..//include/",
     "/targets/x86_64-linux/",
     "/include/cccl/",
     "/include/crt/",
     "/include/cub/",
+    "/include/cuda_runtime.h",
     "/include/thrust/",
 ];
 
