@@ -87,6 +87,14 @@ void choice() {
   OK(cudaProfilerStop());
 }
 
+__global__ void take(size_t bytes, bool *is_taken) { *is_taken = malloc(bytes); }
+
+bool heap_holds(size_t bytes) {
+  bool *is_taken = zeroed<bool>();
+  take<<<1, 1>>>(bytes, is_taken);
+  return fetch(is_taken);
+}
+
 void settings() {
   size_t heap;
   cudaFuncCache cache;
@@ -94,10 +102,11 @@ void settings() {
   OK(cudaDeviceGetLimit(&heap, cudaLimitMallocHeapSize));
   OK(cudaDeviceSetCacheConfig(cudaFuncCachePreferL1));
   OK(cudaDeviceGetCacheConfig(&cache));
-  CHECK(heap == 32 << 20 && cache == cudaFuncCachePreferL1);
+  CHECK(heap == 32 << 20 && cache == cudaFuncCachePreferL1 && heap_holds(20 << 20));
   OK(cudaDeviceReset());
   OK(cudaDeviceGetLimit(&heap, cudaLimitMallocHeapSize));
-  CHECK(heap == 8 << 20);
+  CHECK(heap == 8 << 20 && !heap_holds(20 << 20));
+  FAILS(cudaErrorMemoryAllocation, cudaDeviceSetLimit(cudaLimitMallocHeapSize, size_t(1) << 50));
 }
 
 void last_error() {

@@ -39,6 +39,8 @@ pub const CALLS: Table = &[
 const DRIVER_VERSION: u32 = 13000;
 const MAP_HOST: u32 = 8;
 const FOUR_BYTE_BANKS: u32 = 1;
+/// `cudaLimitMallocHeapSize`
+const HEAP_LIMIT: u32 = 2;
 /// The first value of each `cudaLimit`. Devices since the H100 lack the depth of synchronisation.
 const LIMITS: [Option<u64>; 7] = [Some(1024), Some(1 << 20), Some(8 << 20), None, Some(2048), Some(64), Some(0)];
 
@@ -135,6 +137,10 @@ fn get_limit(call: &mut Call) -> Answer {
 fn set_limit(call: &mut Call) -> Answer {
     let [limit, value] = call.arguments()?;
     first_value(limit)?;
+    if limit as u32 == HEAP_LIMIT {
+        Code::MemoryAllocation.unless(value <= call.free_bytes())?;
+        call.state.device.set_heap_bytes(value);
+    }
     call.state.context.settings.insert(Setting::Limit(limit as u32), value);
     Ok(())
 }
@@ -163,6 +169,7 @@ fn reset(call: &mut Call) -> Answer {
     (0..binaries.len()).try_for_each(|index| call.unload(index))?;
     call.state.context.allocations.all().into_iter().try_for_each(|allocation| call.release_memory(allocation))?;
     call.state.context = Context::default();
+    call.state.device.set_heap_bytes(first_value(HEAP_LIMIT.into())?);
     call.state.threads.values_mut().for_each(|thread| thread.last_error = None);
     // The host asks only once for the addresses of managed variables.
     with_managed.into_iter().try_for_each(|index| call.load(index, "its managed variables").map(drop))

@@ -76,6 +76,10 @@ impl Device for Emulated {
         Ok(())
     }
 
+    fn set_heap_bytes(&mut self, bytes: u64) {
+        self.memory.set_heap_bytes(bytes);
+    }
+
     fn load(&mut self, module: Arc<Module>, placed: &HashMap<String, u64>) -> Result<ModuleId, Error> {
         let program = Program::load(module.clone(), &mut self.memory, placed)
             .map_err(|error| Error::Device(error.to_string()))?;

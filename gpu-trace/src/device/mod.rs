@@ -44,6 +44,9 @@ pub trait Device: Send {
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Error>;
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error>;
 
+    /// Empties the heap of kernels' `malloc`, and sizes it. A device that cannot keeps CUDA's default.
+    fn set_heap_bytes(&mut self, _bytes: u64) {}
+
     /// The variables in `placed` lie in attached memory, at the given addresses.
     fn load(&mut self, module: Arc<Module>, placed: &HashMap<String, u64>) -> Result<ModuleId, Error>;
     /// Frees its variables too, but for the placed ones.
