@@ -26,7 +26,7 @@ pub enum Cause {
     Misaligned { address: u64, bytes: u32 },
     #[error("waits at a barrier that can never complete: {0}")]
     Barrier(String),
-    #[error("waits for a change in memory that no other thread will make")]
+    #[error("loops for ever, since nothing that it reads will change")]
     EndlessWait,
     #[error("fails an assertion")]
     Assertion,

@@ -52,7 +52,11 @@ fn barriers_that_cannot_complete_are_named() {
 #[test]
 fn a_wait_for_nothing_is_named() {
     let body = "setp.lt.u32 %p0, %i, 70; @%p0 ret; WAIT: ld.volatile.global.u32 %r0, [%data]; setp.eq.u32 %p0, %r0, 0; @%p0 bra WAIT;";
-    assert_eq!(fault(body), "1/6 waits for a change in memory that no other thread will make");
+    assert_eq!(fault(body), "1/6 loops for ever, since nothing that it reads will change");
+    assert_eq!(
+        fault("setp.eq.u32 %p0, %i, 3; AGAIN: @%p0 bra AGAIN;"),
+        "0/3 loops for ever, since nothing that it reads will change"
+    );
 }
 
 #[test]

@@ -92,3 +92,10 @@ fn a_late_write_reaches_only_later_blocks() {
     let run = Kernel { declarations: ".global .u32 flag;", ..Kernel::new(600, 32, &body) }.run();
     assert_eq!(run.result(), (0..600 * 32).map(|it| it / (300 * 32)).collect::<Vec<_>>());
 }
+
+#[test]
+fn a_loop_that_counts_in_memory_alone_is_no_endless_wait() {
+    let body = "LOOP: ld.global.u32 %r0, [%own]; add.u32 %r0, %r0, 1; st.global.u32 [%own], %r0;
+        setp.lt.u32 %p0, %r0, 20000; mov.u32 %r0, 0; @%p0 bra LOOP;";
+    assert_eq!(Kernel::new(1, 32, body).run().result(), [20000; 32]);
+}

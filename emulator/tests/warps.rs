@@ -184,3 +184,10 @@ fn events_carry_the_iteration_of_each_loop() {
     Kernel::new(1, 32, body).observe(&mut seen);
     assert_eq!(seen.0, [[0, 0], [1, 0], [1, 1], [2, 0], [2, 1], [2, 2]]);
 }
+
+#[test]
+fn a_shuffle_from_an_absent_lane_gives_zero() {
+    let body = "add.u32 %r1, %t, 1; setp.ge.u32 %p0, %t, 4; @%p0 bra END;
+        shfl.sync.down.b32 %r0, %r1, 2, 31, 15; st.global.u32 [%own], %r0; END:";
+    assert_eq!(Kernel::new(1, 32, body).run().result()[..4], [3, 4, 0, 0]);
+}

@@ -92,6 +92,7 @@ impl Step<'_, '_> {
             let done = self.reach(path, access, space, addresses, left)?;
             left &= !if done == 0 { self.stray(path, access, space, addresses, left)? } else { done };
         }
+        self.warp.polling.stores += u64::from(access.writes() && access.poll.is_none());
         if let Some(poll) = access.poll {
             let values = self.rows(path.frame).values(access.elements[0]);
             let digest = |all: u64, lane: usize| (all ^ addresses[lane]).rotate_left(5).wrapping_add(values[lane]);

@@ -124,7 +124,7 @@ impl Step<'_, '_> {
         let mut should_yield = false;
         if taken != 0 && target <= path.position {
             self.context.check_cancel()?;
-            should_yield = self.warp.polling.should_yield();
+            should_yield = self.warp.should_yield(self.context.kernel, path);
         }
         if taken != 0 && taken != path.lanes {
             self.worker.counts[path.position].divergent += 1;

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::paths::{Frame, Paths, State};
+use super::paths::{Frame, Path, Paths, State};
 use super::step::Step;
 use super::{Context, Stop};
 use crate::LANES;
@@ -14,6 +14,8 @@ use crate::rows::{Row, Rows};
 
 /// A loop that polls gives up its turn after so many laps, even if it sees new values in each.
 const MAX_LAPS: u32 = 4096;
+/// After so many backward branches, a warp is checked for having got anywhere.
+const LAPS_PER_CHECK: u32 = 1024;
 
 #[derive(Debug, Default)]
 pub struct Warp {
@@ -75,9 +77,22 @@ impl Warp {
             .any(|path| self.paths.release(path, |_, is_after_loop| is_forced || is_after_loop))
     }
 
-    /// Changes whenever the warp gets anywhere.
-    fn fingerprint(&self, kernel: &Kernel) -> u64 {
-        self.paths.waiting.iter().fold(self.polling.previous_lap, |hash, path| {
+    /// Called at each backward branch.
+    #[inline(always)]
+    pub fn should_yield(&mut self, kernel: &Kernel, path: &Path) -> bool {
+        self.polling.any_laps = (self.polling.any_laps + 1) % LAPS_PER_CHECK;
+        self.polling.repeats_lap() || self.polling.any_laps == 0 && self.is_as_before(kernel, path)
+    }
+
+    #[cold]
+    fn is_as_before(&mut self, kernel: &Kernel, path: &Path) -> bool {
+        let fingerprint = self.fingerprint(kernel, &[*path]);
+        std::mem::replace(&mut self.polling.last_check, fingerprint) == fingerprint
+    }
+
+    /// Changes whenever the paths get anywhere.
+    fn fingerprint(&self, kernel: &Kernel, paths: &[Path]) -> u64 {
+        paths.iter().fold(mix(self.polling.previous_lap, self.polling.stores), |hash, path| {
             let rows = &self.registers[path.frame.row..][kernel.routines[path.frame.routine].rows.clone()];
             rows.iter().fold(mix(hash, (path.position, path.lanes)), |hash, row| mix(hash, row.0))
         })
@@ -95,7 +110,12 @@ pub struct Polling {
     previous_lap: u64,
     laps: u32,
     pub wants_lock: bool,
-    fingerprint: u64,
+    /// Those that are no polls. A warp that stores is never taken to be frozen.
+    pub stores: u64,
+    any_laps: u32,
+    /// Fingerprints of the warp.
+    last_check: u64,
+    last_turn: u64,
 }
 
 impl Polling {
@@ -109,9 +129,8 @@ impl Polling {
         self.lap.get_or_insert(0);
     }
 
-    /// Called at each backward branch.
     #[inline(always)]
-    pub fn should_yield(&mut self) -> bool {
+    fn repeats_lap(&mut self) -> bool {
         let Some(lap) = self.lap.take() else { return false };
         self.laps = (self.laps + 1) % MAX_LAPS;
         std::mem::replace(&mut self.previous_lap, lap) == lap && lap != 0 || self.laps == 0
@@ -135,8 +154,8 @@ impl Step<'_, '_> {
                 continue;
             }
             if self.warp.paths.waiting.iter().any(|path| path.state == State::Spinning) {
-                let fingerprint = self.warp.fingerprint(self.context.kernel);
-                let previous = std::mem::replace(&mut self.warp.polling.fingerprint, fingerprint);
+                let fingerprint = self.warp.fingerprint(self.context.kernel, &self.warp.paths.waiting);
+                let previous = std::mem::replace(&mut self.warp.polling.last_turn, fingerprint);
                 return Ok(Turn::Spinning { is_frozen: previous == fingerprint });
             }
             if !self.release_for_sync() && !self.force_exchange() {

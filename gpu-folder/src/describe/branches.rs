@@ -21,7 +21,9 @@ impl Describer<'_> {
 
     fn branch(&self, probes: &[&Probe]) -> Branch {
         let kind = self.kind(probes);
-        let senses: Vec<_> = probes.iter().map(|probe| self.holds_by_jumping(probe.site, kind)).collect();
+        let known: Vec<_> = probes.iter().map(|probe| self.holds_by_jumping(probe.site, kind)).collect();
+        let kind = if kind == BranchKind::If && known.contains(&None) { BranchKind::Choice } else { kind };
+        let senses: Vec<_> = known.into_iter().map(|jumps| jumps.unwrap_or(false)).collect();
         let sensed = || probes.iter().copied().zip(senses.iter().copied());
         let conditions = self.conditions(sensed(), kind).unwrap_or_default();
         let taken = |(probe, jumps): (&Probe, bool)| {
@@ -38,7 +40,7 @@ impl Describer<'_> {
         let texts = simple(conditions.iter().map(|condition| self.worded(condition)).collect());
         let is_invariant = |probe: &&Probe| {
             let formula =
-                probe.evidence.formula.value().filter(|_| kind == BranchKind::If && probe.guess.testable.is_some());
+                probe.evidence.formula.value().filter(|_| kind != BranchKind::Loop && probe.guess.testable.is_some());
             formula
                 .zip(probe.loops.last())
                 .is_some_and(|(it, looped)| looped.is_some_and(|looped| !it.has(&Atom::Iteration(looped))))
@@ -77,7 +79,15 @@ impl Describer<'_> {
             Some((probe, if jumps { formula } else { formula.negated() }))
         };
         let copies: Vec<_> = sensed.map(condition).collect::<Option<_>>()?;
-        if kind == BranchKind::Loop { self.loop_conditions(copies) } else { Some(self.rolled_up(&copies, 1)) }
+        if kind == BranchKind::Loop {
+            return self.loop_conditions(copies);
+        }
+        // The tests that a compiler adds around an unrolled loop can carry the line of a test inside it.
+        let mut conditions = self.rolled_up(&copies, 1);
+        if conditions.iter().any(|it| *it != conditions[0]) {
+            conditions.retain(|it| it.as_constant().is_none());
+        }
+        Some(conditions)
     }
 
     /// When an iteration starts, unless the loop is unrolled. The first has a test of its own before the loop, and each
@@ -91,6 +101,9 @@ impl Describer<'_> {
             return None;
         }
         let counter = &own(latches.first()?.0)?.counter;
+        if latches.iter().all(|it| self.is_before_body(it.0.site)) {
+            return Some(self.rolled_up(&latches, 1));
+        }
         let mut later: Vec<_> =
             self.rolled_up(&latches, 1).iter().map(|it| one_back(it, counter)).collect::<Option<_>>()?;
         let mut first = self.rolled_up(&guards, 1);
@@ -104,10 +117,27 @@ impl Describer<'_> {
         Some([first, later].concat())
     }
 
+    /// Whether a loop tests at its start, as those of a `-G` build do.
+    fn is_before_body(&self, test: Site) -> bool {
+        let (flow, code) = (self.record.flow(test.function), &self.record.body(test.function).instructions);
+        let Some(looped) = flow.loops_around(test.instruction).pop() else { return false };
+        let line = |instruction| self.place_of(Site { instruction, ..test }).shown_line().map(|at| at.line);
+        let is_body =
+            |at: usize, effects: &[&str]| line(at) != line(test.instruction) || effects.contains(&&*code[at].opcode);
+        let (header, effects) = (flow.loops()[looped].header, ["st", "atom", "red", "call", "ld"]);
+        let mut rest = (test.instruction + 1..code.len()).take_while(|&at| flow.loops_around(at).contains(&looped));
+        header <= test.instruction
+            && !(header..test.instruction).any(|at| is_body(at, &effects[..3]))
+            && rest.any(|at| is_body(at, &effects) && !matches!(&*code[at].opcode, "mov" | "bra"))
+    }
+
     fn kind(&self, probes: &[&Probe]) -> BranchKind {
-        let is_loop = match self.spot(probes[0].site).filter(|_| self.is_in_users_code(probes[0].site)) {
-            Some(spot) => spot.own_loop().is_some(),
-            None => probes.iter().any(|probe| self.innermost(probe).is_some_and(|it| it.latch == probe.site)),
+        let spot = self.spot(probes[0].site).filter(|_| self.is_in_users_code(probes[0].site));
+        let is_loop = match spot.as_ref().and_then(|spot| spot.statement()).map(|it| &it.kind) {
+            Some(Kind::Loop(_)) => true,
+            Some(Kind::Branching(_)) => false,
+            // A macro may hide a loop.
+            _ => probes.iter().any(|probe| self.innermost(probe).is_some_and(|it| it.latch == probe.site)),
         };
         match probes[0].guess.role {
             Role::Indirect => BranchKind::Indirect,
@@ -120,22 +150,23 @@ impl Describer<'_> {
         self.place_of(site).source.as_ref().is_some_and(|at| at.is_users())
     }
 
-    /// Whether the jump, and not the next instruction, is where the source's condition holds.
-    fn holds_by_jumping(&self, site: Site, kind: BranchKind) -> bool {
+    /// Whether the jump, and not the next instruction, is where the source's condition holds. The lines of the two sides
+    /// tell, unless they share one or come from a macro or a `?:`.
+    fn holds_by_jumping(&self, site: Site, kind: BranchKind) -> Option<bool> {
         let Some(&target) = self.record.instruction(site).targets().first().filter(|_| kind != BranchKind::Indirect)
         else {
-            return true;
+            return Some(true);
         };
         if let Some(stays) = self.staying_side(site).filter(|_| kind == BranchKind::Loop) {
-            return stays;
+            return Some(stays);
         }
         let spot = self.spot(site).filter(|_| self.is_in_users_code(site));
-        let arms = match spot.as_ref().and_then(|spot| spot.statement()).map(|it| &it.kind) {
-            Some(Kind::Branching(arms)) => &arms[..],
-            _ => &[],
+        let arms = match kind {
+            BranchKind::Loop => &[],
+            _ => spot.as_ref()?.arms()?,
         };
         let [jumping, falling] = [target, site.instruction + 1].map(|start| self.likeness_to_true(site, start, arms));
-        jumping > falling
+        (jumping != falling).then_some(jumping > falling)
     }
 
     /// How much the code from `start` looks like what runs when the condition of the branch at `site` holds.
@@ -147,7 +178,7 @@ impl Describer<'_> {
         };
         let only_jumps = |arm: &Vec<Statement>| matches!(&arm[..], [it] if it.uses.jumps && it.uses.references.is_empty() && it.uses.calls.is_empty());
         if start == flow.reconvergence(site.instruction) || start == code.len() {
-            return if arms.first().is_some_and(only_jumps) { 1 } else { -1 };
+            return if arms.first().is_some_and(|arm| arm.is_empty() || only_jumps(arm)) { 1 } else { -1 };
         }
         let file = self.place_of(site).source.as_ref().map(|at| &at.file);
         let block = (start..code.len()).take_while(|&it| flow.block_of(it) == flow.block_of(start));

@@ -8,9 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fold_ptx::{Site, Type};
-use fold_source::Statement;
+use fold_source::{Kind, Statement};
 
 use super::Describer;
+use super::counters::counter;
 use crate::formula::{Atom, Formula, Operator, SourceLoop, gcd};
 use crate::guess::{Role, staying_side};
 use crate::record::Probe;
@@ -28,6 +29,8 @@ pub struct Rolled {
     pub factor: i64,
     /// The branch that ends it.
     pub latch: Site,
+    /// Its test and the copies in it agree on the factor.
+    is_sure: bool,
 }
 
 /// By function and loop.
@@ -58,6 +61,12 @@ impl Describer<'_> {
                 loops.insert((function, looped), self.rolled(looped, members));
             }
         }
+        let doubtful: BTreeSet<_> = loops.values().filter(|it| !it.is_sure).map(|it| it.counter.clone()).collect();
+        for rolled in loops.values_mut().filter(|it| doubtful.contains(&it.counter)) {
+            if let Atom::Counter(looped) = &mut rolled.counter {
+                Arc::make_mut(looped).named = None;
+            }
+        }
         loops
     }
 
@@ -74,7 +83,8 @@ impl Describer<'_> {
         let condition = self.record.layout.probe(latch).map(|index| &self.record.probes[index].guess.formula);
         let step = condition.and_then(|it| it.as_applied()?.1[0].slope(&Atom::Iteration(looped)));
         let step = step.map(|step| step.content()).filter(|&step| step > 0);
-        Rolled { counter, factor: step.map_or(1, |step| gcd(step, self.repetitions(members).max(1))), latch }
+        let factor = step.map_or(1, |step| gcd(step, self.repetitions(members).max(1)));
+        Rolled { counter, factor, latch, is_sure: step.is_none_or(|step| step == factor) }
     }
 
     /// How many copies there are of each instruction that a compiler cannot share between iterations.
@@ -121,10 +131,15 @@ impl Describer<'_> {
         }
         let mut forms: Vec<_> = kept.into_iter().map(|it| it.formula).collect();
         let spot = copies.first().and_then(|(probe, _)| self.spot(probe.site));
-        for statement in spot.iter().flat_map(|spot| spot.path()).rev().filter(|it| it.as_loop().is_some()) {
+        let path = spot.as_ref().map(|spot| spot.path()).unwrap_or_default();
+        for (depth, statement) in path.iter().enumerate().rev() {
+            let Some(looped) = statement.as_loop() else { continue };
+            let around = &path[depth..path.len() - 1];
+            let is_conditional =
+                looped.iteration.jumps || around.iter().any(|it| matches!(it.kind, Kind::Branching(_)));
             let counter = counter(statement);
             if forms.len() > written && forms.iter().all(|form| !form.has(&counter)) {
-                forms = progressions(&forms, statement).unwrap_or(forms);
+                forms = progressions(&forms, statement, is_conditional).unwrap_or(forms);
             }
         }
         forms
@@ -236,8 +251,8 @@ fn rescaled(formula: &Formula, atom: &Atom, factor: i64) -> Option<Formula> {
 }
 
 /// One form for each chain of forms that go up in equal steps, if the chains are all as long.
-fn progressions(forms: &[Formula], statement: &Statement) -> Option<Vec<Formula>> {
-    const MOST_CHAINS: usize = 8;
+fn progressions(forms: &[Formula], statement: &Statement, is_conditional: bool) -> Option<Vec<Formula>> {
+    const MOST_STEPS: usize = 32;
     // A comparison moves by its operand.
     let test = forms[0].as_applied().filter(|it| it.0.is_condition() && it.1.len() == 1).map(|it| it.0);
     let inside = |form: &Formula| match test {
@@ -252,31 +267,25 @@ fn progressions(forms: &[Formula], statement: &Statement) -> Option<Vec<Formula>
         let length = values.len().checked_div(heads.len()).filter(|&it| it >= LEAST_PROGRESSION)?;
         let is_whole = |head: &&Formula| (1..length as i64).all(|by| known.contains(&(*head + &(&step * by))));
         let is_plain = length * heads.len() == values.len() && !step.any(&|atom| matches!(atom, Atom::Apply(..)));
-        (is_plain && heads[0] == &values[0] && heads.iter().all(is_whole)).then_some((heads, step, length))
+        (is_plain && heads.iter().all(is_whole)).then_some((heads, step, length))
     };
-    let (heads, step, length) = values[1..].iter().take(MOST_CHAINS).find_map(chains)?;
-    // If the compiler has dropped some copies, the first that is left need not be that of the first iteration.
-    let range = statement.as_loop().and_then(|it| it.range.as_ref());
-    let trips =
-        range.filter(|it| it.first.terms == it.last.terms).map(|it| it.first.constant.abs_diff(it.last.constant));
-    let counter = match trips {
-        Some(steps) if steps != length as u64 - 1 => {
-            Atom::Counter(Arc::new(SourceLoop { position: statement.start, named: None }))
+    let candidates = values[1..].iter().take(MOST_STEPS).filter_map(chains);
+    let (heads, step, length) = candidates.min_by_key(|(heads, ..)| heads.len())?;
+    // A copy is known to be that of an iteration only if the compiler has neither dropped nor moved any.
+    let range = statement.as_loop().and_then(|it| it.range.as_ref()).filter(|it| it.first.terms == it.last.terms);
+    let trips = range.and_then(|it| it.first.constant.abs_diff(it.last.constant).checked_div(it.step?.unsigned_abs()));
+    let is_complete = trips.map_or(!is_conditional, |steps| steps == length as u64 - 1);
+    let position = |head: &Formula, by: usize| values.iter().position(|it| *it == head + &(&step * by as i64));
+    let is_in_order = heads.iter().all(|head| (0..length).map(|by| position(head, by)).is_sorted());
+    let (counter, heads, step) = match is_complete && is_in_order {
+        true => (counter(statement), heads.into_iter().cloned().collect(), step),
+        false => {
+            let is_second = values[0].any(&|atom| matches!(atom, Atom::Name(_)));
+            let name = if is_second { format!("copy@{}", statement.start.0) } else { "copy".to_owned() };
+            let (back, step) = if step.terms().all(|it| it.1 < 0) { (length as i64 - 1, -&step) } else { (0, step) };
+            (Atom::Name(name.into()), heads.into_iter().map(|head| head - &(&step * back)).collect::<Vec<_>>(), step)
         }
-        _ => counter(statement),
     };
     let moved = |head: &Formula| head + &(&step * &counter.clone().into());
-    Some(heads.into_iter().map(moved).map(|value| test.map_or(value.clone(), |test| test.of(vec![value]))).collect())
-}
-
-fn counter(statement: &Statement) -> Atom {
-    let range = statement.as_loop().and_then(|it| it.range.as_ref()).filter(|range| range.first.terms.is_empty());
-    let named = range.and_then(|range| {
-        let variable = Formula::from(Atom::Name(range.counter.as_str().into()));
-        range
-            .step
-            .filter(|step| step.unsigned_abs() == 1)
-            .map(|step| &(&variable + range.first.constant.wrapping_neg()) * step)
-    });
-    Atom::Counter(Arc::new(SourceLoop { position: statement.start, named }))
+    Some(heads.iter().map(moved).map(|value| test.map_or(value.clone(), |test| test.of(vec![value]))).collect())
 }

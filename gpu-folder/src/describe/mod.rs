@@ -2,6 +2,7 @@
 
 mod accesses;
 mod branches;
+mod counters;
 mod loops;
 mod names;
 mod statement;

@@ -26,6 +26,18 @@ impl Spot {
         self.path().pop()
     }
 
+    /// The arms of the `if` in whose header it is, unless its line holds another test, since nvcc marks only lines.
+    pub fn arms(&self) -> Option<&[Vec<Statement>]> {
+        fn tests_on(line: u32, list: &[Statement]) -> usize {
+            let around = list.iter().filter(|it| (it.start.0..=it.end.0).contains(&line));
+            let own = |it: &Statement| usize::from(it.start.0 == line && matches!(it.kind, Kind::Branching(_)));
+            around.map(|it| own(it) + it.lists().iter().map(|list| tests_on(line, list)).sum::<usize>()).sum()
+        }
+        let statement = self.statement().filter(|it| it.text.starts_with("if"))?;
+        let Kind::Branching(arms) = &statement.kind else { return None };
+        (tests_on(self.position.0, &self.function.body) <= 1).then_some(arms)
+    }
+
     /// The loop in whose header it is.
     pub fn own_loop(&self) -> Option<&Statement> {
         self.statement().filter(|statement| matches!(statement.kind, Kind::Loop(_)))
