@@ -56,8 +56,9 @@ pub(crate) struct Site {
     /// Whether its touches must keep off the fast path, as those of a counter or a bound do.
     pub is_watched: bool,
     pub addresses: Folder,
-    /// The levels for which it has given a witness, of a blocker and of a reduction, while `path` was open.
-    pub blocks: Levels,
+    /// The levels for which it has given a witness, while `path` was open: of a flow and of an anti-dependence, and
+    /// of a reduction.
+    pub blocks: [Levels; 2],
     pub reduces: Levels,
     pub path: u64,
     /// Its touches differ in size, or some are not folded.
@@ -80,6 +81,10 @@ pub(crate) struct Contexts {
     /// Indices into `sites`, or 0 for an access that has not run.
     pub slots: Vec<u32>,
     children: FxHashMap<(u32, Kind, FunctionId), u32>,
+}
+
+fn call_place(code: &Code, (caller, call): CallSite) -> &Place {
+    &code[caller].facts.calls[call as usize].place
 }
 
 impl Default for Contexts {
@@ -177,7 +182,8 @@ impl Contexts {
     }
 
     pub fn is_in_library(&self, code: &Code, site: &Site) -> bool {
-        code[self.nodes[site.context as usize].function].facts.role == Role::Library
+        let facts = &code[self.nodes[site.context as usize].function].facts;
+        facts.role == Role::Library && !facts.is_hooked
     }
 
     /// Where the user would look for `site`: for one in a library, at the call.
@@ -186,9 +192,22 @@ impl Contexts {
         let facts = &code[node.function].facts;
         match (site.access, node.kind) {
             (Some(index), _) => &facts.accesses[index as usize].place,
-            (None, Kind::Call { from: Some((caller, call)) }) => &code[caller].facts.calls[call as usize].place,
+            (None, Kind::Call { from: Some(from) }) => {
+                let users = facts.is_hooked.then(|| self.users_call(code, site.context)).flatten();
+                users.unwrap_or(call_place(code, from))
+            }
             (None, _) => &facts.place,
         }
+    }
+
+    /// The innermost call of the user's that leads to a context. CUDA's headers and stubs stand before its runtime.
+    fn users_call<'c>(&self, code: &'c Code, context: u32) -> Option<&'c Place> {
+        let outwards = std::iter::successors(Some(context), |&it| (it != ROOT).then(|| self.nodes[it as usize].parent));
+        let calls = outwards.filter_map(|it| match self.nodes[it as usize].kind {
+            Kind::Call { from } => from,
+            _ => None,
+        });
+        calls.map(|from| call_place(code, from)).find(|place| place.users_line().is_some())
     }
 
     fn child(
@@ -242,7 +261,7 @@ impl Site {
         Site {
             addresses: Folder::new(node.dimensions as usize, 1),
             count: 0,
-            blocks: 0,
+            blocks: [0; 2],
             reduces: 0,
             path: 0,
             is_watched: false,

@@ -53,6 +53,8 @@ pub(crate) struct Evidence {
     /// How many executions are open, in recursion or in threads.
     open: u32,
     pub is_serial: bool,
+    /// A copy of the input would not make it parallel.
+    pub has_more_than_anti: bool,
     pub has_early_exit: bool,
     /// A call in it that did not come back to it.
     pub left_by: Option<CallSite>,
@@ -113,7 +115,8 @@ impl Evidence {
         self.is_serial = true;
         let is_same =
             |known: &Witness| (known.kind, known.object, known.sink) == (witness.kind, witness.object, witness.sink);
-        if self.blockers.len() < MAX_WITNESSES && !self.blockers.iter().any(is_same) {
+        let is_news = witness.kind != DependenceKind::Anti && !std::mem::replace(&mut self.has_more_than_anti, true);
+        if is_news || (self.blockers.len() < MAX_WITNESSES && !self.blockers.iter().any(is_same)) {
             self.blockers.push(witness);
         }
     }
@@ -137,7 +140,7 @@ impl Replay {
     pub fn report(&mut self, code: &Code, id: u32, hit: Hit) {
         let (path, site) = (self.thread.path, &mut self.contexts.sites[id as usize]);
         if site.path != path {
-            (site.path, site.blocks, site.reduces) = (path, 0, 0);
+            (site.path, site.blocks, site.reduces) = (path, [0; 2], 0);
         }
         let (blocks, reduces) = (site.blocks, site.reduces);
         if hit.hits.is_stale {
@@ -152,12 +155,12 @@ impl Replay {
             self.contexts.sites[id as usize].reduces |= flow;
         }
         let real = !self.excuse_counters(id, &hit, flow | anti | output);
-        for (kind, levels) in [(DependenceKind::Flow, flow), (DependenceKind::Anti, anti)] {
-            for level in each(levels & real & !blocks) {
+        for (slot, kind, levels) in [(0, DependenceKind::Flow, flow), (1, DependenceKind::Anti, anti)] {
+            for level in each(levels & real & !blocks[slot]) {
                 let object = self.object_at(code, hit.addresses.start).name;
                 let witness = self.witness(1 << level, kind, object, id, hit.before, hit.addresses.start);
                 self.block(1 << level, witness);
-                self.contexts.sites[id as usize].blocks |= 1 << level;
+                self.contexts.sites[id as usize].blocks[slot] |= 1 << level;
             }
         }
         for level in each(output & real & !self.thread.serial) {
@@ -210,6 +213,9 @@ impl Replay {
     }
 
     pub fn block(&mut self, levels: Levels, witness: Witness) {
+        if matches!(witness.object, Name::Static(index) if self.objects.statics[index as usize].is_cache) {
+            return;
+        }
         let is_moved = |site: u32| self.contexts.sites[site as usize].purpose.0 == Purpose::Moved;
         let is_doubtful = is_moved(witness.sink) || witness.source.is_some_and(is_moved);
         for level in each(levels) {

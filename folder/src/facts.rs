@@ -17,12 +17,16 @@ pub struct BlockId(pub u32);
 pub struct Static {
     pub addresses: Range<u64>,
     pub name: String,
+    /// The toolchain made it to remember a look-up, as in lazy binding, so it orders nothing.
+    pub is_cache: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Function {
     pub place: Place,
     pub role: Role,
+    /// The tracer answers its calls, so it keeps no state in memory, and what it touches is its caller's.
+    pub is_hooked: bool,
     pub is_optimised: bool,
     pub blocks: Vec<Block>,
     /// Source loops. A parent comes before its children.

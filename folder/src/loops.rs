@@ -15,7 +15,8 @@ use crate::stack::Position;
 
 /// With this many levels in use, a loop that is known to be serial gets none.
 const CROWDED: usize = 8;
-/// A serial loop is searched for more blockers until it has had this many iterations.
+/// A serial loop is searched for more blockers until it has had this many iterations. If all are anti-dependences
+/// the search goes on, since the report then says that no value flows.
 const WITNESS_ITERATIONS: u64 = 4;
 /// The mark of an iteration that a machine loop began. Those between it and the statements' are for inner loops.
 const MACHINE_LOOP: u64 = 1 << 63;
@@ -125,7 +126,7 @@ impl Replay {
             Watch { id: open.id, candidates: Candidates::default(), counters: Vec::new(), path_around: thread.path };
         thread.path = watch.extend_path(thread.path);
         thread.watches.push(watch);
-        let is_settled = evidence.is_serial && evidence.iterations > WITNESS_ITERATIONS;
+        let is_settled = evidence.has_more_than_anti && evidence.iterations > WITNESS_ITERATIONS;
         thread.serial = thread.serial & ((1 << depth) - 1) | u32::from(evidence.is_serial) << depth;
         thread.settled = thread.settled & ((1 << depth) - 1) | u32::from(is_settled) << depth;
         thread.clock.open();
@@ -184,7 +185,10 @@ impl Replay {
                 let clock = &mut self.thread.clock;
                 open.stamp = clock.advance(open.width);
                 let ripe = (self.thread.serial & !self.thread.settled) >> (clock.depth - 1) & 1;
-                if ripe != 0 && open.first as u64 >= WITNESS_ITERATIONS {
+                if ripe != 0
+                    && open.first as u64 >= WITNESS_ITERATIONS
+                    && self.evidence[open.id.0 as usize].has_more_than_anti
+                {
                     self.thread.settled |= 1 << (clock.depth - 1);
                     clock.look_past(self.thread.settled);
                 }

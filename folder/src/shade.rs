@@ -53,8 +53,8 @@ impl Site {
     /// Whether `hits` can tell anything new.
     #[inline]
     fn learns_from(&self, hits: Hits, path: u64, serial: u32) -> bool {
-        let (blocks, reduces) = if self.path == path { (self.blocks, self.reduces) } else { (0, 0) };
-        (hits.flow | hits.anti) & !blocks | hits.reduction & !reduces | hits.output & !serial != 0 || hits.is_stale
+        let ([flow, anti], reduces) = if self.path == path { (self.blocks, self.reduces) } else { ([0; 2], 0) };
+        hits.flow & !flow | hits.anti & !anti | hits.reduction & !reduces | hits.output & !serial != 0 || hits.is_stale
     }
 }
 

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::Replay;
 use crate::code::{Code, FunctionId};
 use crate::contexts::{CallSite, Kind, Site};
+use crate::event::Channel;
 use crate::evidence::Witness;
 use crate::facts::{Argument, Finding, Stores};
 use crate::objects::Name;
@@ -92,7 +93,7 @@ impl<'a> Judge<'a> {
 
     pub fn verdict(&self, id: LoopId, findings: &[&Finding]) -> Parallelism {
         let evidence = &self.replay.evidence[id.0 as usize];
-        let mut blockers: Vec<_> = evidence.blockers.iter().map(|witness| self.blocker(id, witness)).collect();
+        let mut blockers: Vec<_> = self.telling(&evidence.blockers).map(|witness| self.blocker(id, witness)).collect();
         let mut reductions: Vec<_> = evidence.reductions.iter().filter_map(|&it| self.reduction(it)).collect();
         let mut doubts = evidence.doubts.clone();
         blockers.extend(self.mixed_roles(id));
@@ -139,6 +140,21 @@ impl<'a> Judge<'a> {
             let witness =
                 Witness { kind: DependenceKind::Flow, class: None, object, address: 0, source, sink, distance: None };
             Some(self.blocker(id, &witness))
+        })
+    }
+
+    /// Where hooked calls must keep their order anyway, the memory that they may pass to each other says nothing more.
+    fn telling<'w>(&self, witnesses: &'w [Witness]) -> impl Iterator<Item = &'w Witness> {
+        let is_order = |witness: &Witness| matches!(witness.object, Name::Channel(Channel::Outside(_)));
+        let is_hooked = |site: u32| {
+            self.code[self.replay.contexts.nodes[self.site(site).context as usize].function].facts.is_hooked
+        };
+        let has_order = witnesses.iter().any(is_order);
+        witnesses.iter().filter(move |witness| {
+            !has_order
+                || is_order(witness)
+                || !is_hooked(witness.sink)
+                || witness.source.is_some_and(|it| !is_hooked(it))
         })
     }
 

@@ -7,8 +7,13 @@ use fold_gpu_trace::{Host, Stream};
 use fold_tracer::{Argument, Call, MAX_ARGUMENT_BYTES};
 use memmap2::MmapMut;
 
+/// All streams count as one, since work on one may use what another has left in the GPU's memory, where the trace does
+/// not follow it.
+pub const STREAM: &str = "a CUDA stream";
+
 pub struct Caller<'a, 'b> {
     pub call: &'a mut Call<'b>,
+    pub is_stream_reported: bool,
     pub calls_again: bool,
 }
 
@@ -70,10 +75,10 @@ impl Host for Caller<'_, '_> {
         Ok(())
     }
 
-    /// All streams count as one, since work on one may use what another has left in the GPU's memory, where the trace
-    /// does not follow it.
     fn uses_stream(&mut self, _handle: u64) {
-        self.call.uses("a CUDA stream");
+        if !self.is_stream_reported {
+            self.call.uses(STREAM);
+        }
     }
 
     fn touches(&mut self, addresses: Range<u64>) {

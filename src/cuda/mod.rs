@@ -3,12 +3,13 @@
 mod host;
 mod watch;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use fold_gpu_trace::{Backend, Findings, Runtime, Settings};
 use fold_tracer::{Answer, Call, Failure, Hooks, Loaded};
 
-use self::host::Caller;
+use self::host::{Caller, STREAM};
 use self::watch::{CANCEL, Watch};
 use crate::arguments::{Gpu, Run, Side};
 use crate::progress::Progress;
@@ -30,6 +31,8 @@ pub struct Cuda {
     runtime: Option<Runtime>,
     findings: Findings,
     watch: Watch,
+    /// The threads that have given the configuration of a launch, and have yet to make it.
+    configured: HashSet<u64>,
     needs_kernels: bool,
 }
 
@@ -46,6 +49,7 @@ impl Cuda {
             runtime: None,
             findings: Findings::default(),
             watch: Watch::new(progress),
+            configured: HashSet::new(),
             needs_kernels: arguments.only == Some(Side::Gpu),
         }
     }
@@ -66,7 +70,16 @@ impl Hooks for Cuda {
 
     fn call(&mut self, function: &str, call: &mut Call<'_>) -> Result<Answer, Failure> {
         let runtime = self.runtime.get_or_insert_with(|| Runtime::new(self.settings));
-        let mut caller = Caller { call, calls_again: false };
+        // `<<<...>>>` calls the first at the user's line, and the second in code that nvcc writes.
+        let is_stream_reported = match function {
+            "__cudaPushCallConfiguration" => {
+                call.uses(STREAM);
+                self.configured.insert(call.thread());
+                true
+            }
+            _ => function.contains("cudaLaunchKernel") && self.configured.remove(&call.thread()),
+        };
+        let mut caller = Caller { call, is_stream_reported, calls_again: false };
         let Some(result) = self.watch.over(|| runtime.call(function, &mut caller)) else { return Ok(Answer::Abandon) };
         Ok(match result? {
             _ if caller.calls_again => Answer::Again,

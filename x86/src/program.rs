@@ -5,8 +5,9 @@ use std::path::Path;
 use std::rc::Rc;
 
 use fold_folder::facts::{self, Role, Static};
+use rustc_hash::FxHashSet;
 
-use crate::binary::Binary;
+use crate::binary::{Binary, FileAddress};
 use crate::callees::{Cache, Surroundings};
 use crate::describe::Description;
 use crate::flow::{Frame, Graph};
@@ -47,8 +48,7 @@ impl Program {
         let (role, bias) = (roles::of_binary(binary.name()), addresses.start.wrapping_sub(start.0));
         let mut image = Image { addresses, binary: Rc::new(binary), bias, role, statics: Vec::new() };
         if role == Role::User {
-            let statics = image.binary.statics().into_iter();
-            image.statics = statics.map(|(range, name)| Static { addresses: image.in_memory(&range), name }).collect();
+            image.statics = statics(&image);
         }
         let statics = image.statics.clone();
         self.images.push(image);
@@ -78,6 +78,7 @@ impl Program {
         let mut description = Description::new(&graph, &frame, &operands, role, self.next_block);
         let frames = image.map(|image| image.frames(address)).unwrap_or_default();
         description.facts.place = place(image, address, frames.get(..1).unwrap_or_default());
+        description.facts.is_hooked = memory.is_hooked(address);
         if let Some(import) = around.import(address) {
             description.facts.place.function = import.into();
         }
@@ -90,6 +91,18 @@ impl Program {
         self.next_block += graph.nodes.len() as u32;
         (description.routine, description.facts)
     }
+}
+
+fn statics(image: &Image) -> Vec<Static> {
+    let has_kernels = image.binary.has_section(".nv_fatbin");
+    let caches = if has_kernels { image.binary.symbols_named(roles::is_of_launch_stub) } else { Vec::new() };
+    let caches: FxHashSet<_> = caches.iter().filter_map(|symbol| symbol.address).collect();
+    let describe = |(range, name): (Range<FileAddress>, String)| Static {
+        addresses: image.in_memory(&range),
+        name,
+        is_cache: caches.contains(&range.start),
+    };
+    image.binary.statics().into_iter().map(describe).collect()
 }
 
 fn role_at(address: u64, around: Surroundings) -> Role {

@@ -19,6 +19,11 @@ pub(crate) fn is_library(name: &str) -> bool {
     name.starts_with("libcudart_static_")
 }
 
+/// Whether a symbol is one of the functions that nvcc writes to launch a kernel, or a static variable of one.
+pub(crate) fn is_of_launch_stub(name: &str) -> bool {
+    name.contains("__device_stub_")
+}
+
 /// By mangled name.
 pub(crate) fn known(name: &str) -> Option<Known> {
     Some(match name {
