@@ -1,11 +1,11 @@
 //! The branches of the source. The PTX mostly jumps when the source's condition fails, but not always.
 
-use fold_profile::{Branch, BranchKind, Pattern, Split};
+use fold_profile::{Branch, BranchKind, Pattern, Place, Split};
 use fold_ptx::Site;
 use fold_source::{Kind, Statement};
 
 use super::loops::one_back;
-use super::statement::holder;
+use super::statement::{Spot, holder};
 use super::{Describer, grouped, simple};
 use crate::formula::{Atom, Formula, Operator};
 use crate::guess::Role;
@@ -166,7 +166,16 @@ impl Describer<'_> {
             _ => spot.as_ref()?.arms()?,
         };
         let [jumping, falling] = [target, site.instruction + 1].map(|start| self.likeness_to_true(site, start, arms));
-        (jumping != falling).then_some(jumping > falling)
+        (jumping != falling && !self.is_inside_condition(site, spot.as_ref())).then_some(jumping > falling)
+    }
+
+    /// Whether the sides only compute an operand of `&&` or `||`, and meet again before the condition is tested.
+    fn is_inside_condition(&self, site: Site, spot: Option<&Spot>) -> bool {
+        let header = spot.and_then(|spot| spot.statement()?.text.lines().next()).unwrap_or_default();
+        let meeting = Site { instruction: self.record.flow(site.function).reconvergence(site.instruction), ..site };
+        (header.contains("&&") || header.contains("||"))
+            && meeting.instruction < self.record.body(site.function).instructions.len()
+            && self.statement_key(meeting) == self.statement_key(site)
     }
 
     /// How much the code from `start` looks like what runs when the condition of the branch at `site` holds.
@@ -183,11 +192,15 @@ impl Describer<'_> {
         let file = self.place_of(site).source.as_ref().map(|at| &at.file);
         let block = (start..code.len()).take_while(|&it| flow.block_of(it) == flow.block_of(start));
         let places = block.map(|instruction| self.place_of(Site { instruction, ..site }));
+        let line = |place: &Place| place.shown_line().map(|at| at.line);
+        let is_on_own_line = places.clone().all(|place| line(place) == line(self.place_of(site)));
         let frames = places.flat_map(|place| place.source.iter().chain(place.inlined_into.iter().map(|it| &it.1)));
         let mut positions = frames.filter(|at| Some(&at.file) == file).map(|at| (at.line, at.column));
         match positions.find_map(|position| arms.iter().position(|arm| holder(arm, position).is_some())) {
             Some(0) => 2,
             Some(_) => -2,
+            // Code on the line of an `if (...) return;` may be the jump as well as what follows it.
+            None if is_on_own_line && arms.first().is_some_and(only_jumps) => 1,
             None => 0,
         }
     }

@@ -26,7 +26,8 @@ impl Spot {
         self.path().pop()
     }
 
-    /// The arms of the `if` in whose header it is, unless its line holds another test, since nvcc marks only lines.
+    /// The arms of the `if` in whose header it is, unless its line holds an `else` or another test: nvcc marks only
+    /// lines.
     pub fn arms(&self) -> Option<&[Vec<Statement>]> {
         fn tests_on(line: u32, list: &[Statement]) -> usize {
             let around = list.iter().filter(|it| (it.start.0..=it.end.0).contains(&line));
@@ -35,7 +36,8 @@ impl Spot {
         }
         let statement = self.statement().filter(|it| it.text.starts_with("if"))?;
         let Kind::Branching(arms) = &statement.kind else { return None };
-        (tests_on(self.position.0, &self.function.body) <= 1).then_some(arms)
+        let has_else_here = arms.get(1).and_then(|arm| arm.first()).is_some_and(|it| it.start.0 == self.position.0);
+        (tests_on(self.position.0, &self.function.body) <= 1 && !has_else_here).then_some(arms)
     }
 
     /// The loop in whose header it is.
