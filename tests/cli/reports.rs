@@ -88,6 +88,18 @@ fn json_holds_the_witness_and_its_accesses() {
 }
 
 #[test]
+fn a_copy_is_offered_only_if_no_value_flows_however_late() {
+    let scratch = with_program("late_flow");
+    for (refill, class) in [("20", "recurrence"), ("49", "anti_only")] {
+        succeeded(scratch.fold(&["run", "./late_flow", refill]));
+        let report = scratch.report();
+        let steps = report["loops"].as_array().unwrap().iter().find(|it| it["line"] == 8).unwrap();
+        let blocker = &steps["parallel"]["blockers"][0];
+        assert_eq!([&blocker["variable"], &blocker["class"]], ["table", class]);
+    }
+}
+
+#[test]
 fn every_json_key_is_documented() {
     fn check(value: &Value, page: &str) {
         for (key, inner) in value.as_object().into_iter().flatten() {

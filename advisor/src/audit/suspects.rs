@@ -33,16 +33,18 @@ pub(super) fn all(subject: &Subject) -> Vec<Suspect> {
         suspects.push(suspect(variable, Pattern::Accumulation(reduction.operator), place.clone(), place.clone()));
     }
     let blockers = parallel.blockers.iter().filter(is_racy).filter(|it| !is_mixed_store(subject, it));
-    suspects.extend(
-        blockers.map(|witness| Suspect { witness: in_source_terms(subject, witness), pattern: Pattern::Other }),
-    );
+    let related = in_relations(subject);
+    suspects.extend(blockers.map(|witness| Suspect {
+        witness: in_source_terms(subject, &with_distance(subject, witness, &related)),
+        pattern: Pattern::Other,
+    }));
     for object in &parallel.private {
         let store = subject.accesses.iter().find(|it| it.object == *object && it.kind == AccessKind::Store);
         let is_read = subject.accesses.iter().any(|it| it.object == *object && it.kind == AccessKind::Load);
         let pattern = if is_read { Pattern::Scratch } else { Pattern::Result };
         suspects.extend(store.map(|it| suspect(&it.name, pattern, it.place.clone(), it.place.clone())));
     }
-    suspects.extend(in_relations(subject));
+    suspects.extend(related);
     suspects
 }
 
@@ -52,6 +54,18 @@ fn suspect(variable: &str, pattern: Pattern, source: Place, sink: Place) -> Susp
         Pattern::Accumulation(_) | Pattern::Other => (DependenceKind::Flow, BlockerClass::Recurrence),
     };
     Suspect { witness: Blocker { variable: variable.to_owned(), kind, class, source, sink, distance: None }, pattern }
+}
+
+/// The trace does not date every witness, and one from far back may be out of a vector's reach. Its distance is known if
+/// `related` has all the relations between its ends.
+fn with_distance(subject: &Subject, witness: &Blocker, related: &[Suspect]) -> Blocker {
+    let (profile, ends) = (subject.profile, (witness.kind, &witness.source, &witness.sink));
+    let all =
+        profile.dependences.iter().filter(|it| (it.kind, &profile[it.source].place, &profile[it.sink].place) == ends);
+    let known = related.iter().map(|it| &it.witness).filter(|it| (it.kind, &it.source, &it.sink) == ends);
+    let distances: Vec<_> = known.filter_map(|it| it.distance).collect();
+    let least = distances.iter().copied().min().filter(|_| distances.len() == all.count());
+    Blocker { distance: witness.distance.or(least), ..witness.clone() }
 }
 
 /// A store that the compiler moves behind the loop may get the line of another, and then seems to be that one. It shows
