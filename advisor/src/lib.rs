@@ -25,7 +25,7 @@ use fold_profile::Profile;
 
 pub use audit::Race;
 pub use fold_nest::{Applied, StepKind};
-pub use gpu::{Culprit, Remedy, Waste, kernel_cost};
+pub use gpu::{Culprit, Remedy, Waste, constant_addresses, kernel_cost};
 pub use model::*;
 pub use openmp::{Pragma, Wish, pragma};
 

@@ -1,6 +1,7 @@
 //! A kernel as the program knows it: what it allows, and its launch.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use fold_emulator::{Cause, Fault, LANES, Launch, Outcome};
 use fold_gpu_folder::demangled;
@@ -90,19 +91,23 @@ impl Kernel {
 
     /// The error of a launch that CUDA would refuse, and the reason in words.
     fn objection(&self, device: &dyn Device, geometry: &Geometry) -> Option<(Code, String)> {
+        const GRID: [Limit; 3] = [Limit::GridX, Limit::GridY, Limit::GridZ];
+        const BLOCK: [Limit; 3] = [Limit::BlockX, Limit::BlockY, Limit::BlockZ];
         let &Geometry { grid, block, dynamic_shared_bytes } = geometry;
+        let range = |limits: [Limit; 3]| {
+            format!("sizes run from 1 to {}", limits.map(|limit| device.limit(limit).to_string()).join("×"))
+        };
         let fits = |lengths: [u32; 3], limits: [Limit; 3]| {
             lengths.into_iter().zip(limits).all(|(length, limit)| (1..=device.limit(limit)).contains(&length.into()))
         };
         let text = |[x, y, z]: [u32; 3]| format!("{x}×{y}×{z}");
         let (threads, most_threads) = (volume(block), self.most_threads(device));
         let most_shared = self.most_dynamic_shared_bytes;
-        Some(if !fits(grid, [Limit::GridX, Limit::GridY, Limit::GridZ]) {
-            (Code::InvalidConfiguration, format!("no grid has {} blocks", text(grid)))
-        } else if !fits(block, [Limit::BlockX, Limit::BlockY, Limit::BlockZ])
-            || threads > device.limit(Limit::BlockThreads)
-        {
-            (Code::InvalidConfiguration, format!("no block has {} threads", text(block)))
+        Some(if !fits(grid, GRID) {
+            (Code::InvalidConfiguration, format!("no grid has {} blocks; {}", text(grid), range(GRID)))
+        } else if !fits(block, BLOCK) || threads > device.limit(Limit::BlockThreads) {
+            let (range, most) = (range(BLOCK), device.limit(Limit::BlockThreads));
+            (Code::InvalidConfiguration, format!("no block has {} threads; {range}, and {most} in all", text(block)))
         } else if threads > self.warps_by_registers(device) * LANES as u64 {
             (Code::LaunchOutOfResources, format!("there are not registers enough for {threads} threads"))
         } else if threads > most_threads || self.directive("reqntid").is_some_and(|required| required != block) {
@@ -158,6 +163,9 @@ impl Call<'_> {
         let launch = Launch { kernel: kernel.index, grid, block, dynamic_shared_bytes, arguments };
         let mirrors = self.refresh_mirrors()?;
         let outcome = self.state.device.launch(kernel.loaded, &launch, self.state.recorder.as_mut())?;
+        if self.state.cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) {
+            self.state.note(format!("The last launch of {} was cut short.", demangled(&kernel.function().name)));
+        }
         mirrors.iter().try_for_each(|(address, content)| self.write_back(*address, content))?;
         for allocation in self.state.context.allocations.on_host() {
             if !matches!(allocation.kind, Kind::Registered { is_mirrored: false, .. }) {

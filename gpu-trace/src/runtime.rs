@@ -96,7 +96,7 @@ impl Runtime {
                 let device = open(&self.settings)?;
                 let is_real = self.settings.backend == Backend::Device;
                 let recorder = if is_real { Recorder::on_device(device.name()) } else { Recorder::default() };
-                none.insert(State::new(device, self.settings.records_kernels.then_some(recorder)))
+                none.insert(State::new(device, self.settings.records_kernels.then_some(recorder), self.settings.cancel))
             }
         };
         Ok(Call { host, state, is_per_thread })

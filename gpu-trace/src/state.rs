@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use fold_gpu_folder::Recorder;
@@ -30,6 +31,7 @@ pub struct State {
     pub threads: HashMap<u64, Thread>,
     pub context: Context,
     pub notes: Vec<String>,
+    pub cancel: Option<&'static AtomicBool>,
     last_handle: u64,
 }
 
@@ -106,7 +108,7 @@ pub enum Setting {
 }
 
 impl State {
-    pub fn new(device: Box<dyn Device>, recorder: Option<Recorder>) -> Self {
+    pub fn new(device: Box<dyn Device>, recorder: Option<Recorder>, cancel: Option<&'static AtomicBool>) -> Self {
         State {
             device,
             recorder,
@@ -115,6 +117,7 @@ impl State {
             threads: HashMap::new(),
             context: Context::default(),
             notes: Vec::new(),
+            cancel,
             last_handle: DEFAULT_POOL,
         }
     }

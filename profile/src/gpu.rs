@@ -23,7 +23,7 @@ pub struct Kernel {
     pub code: Vec<Instruction>,
     pub branches: Vec<Branch>,
     pub accesses: Vec<KernelAccess>,
-    /// At most one per instruction.
+    /// For each instruction, at most one that is fatal and one that is not.
     pub faults: Vec<Fault>,
     pub claims: Claims,
 }
@@ -136,6 +136,8 @@ pub enum BranchKind {
     /// Taken means that the loop goes on.
     Loop,
     Indirect,
+    /// A test of which the source does not show the sense. Taken means either side.
+    Choice,
 }
 
 /// The lanes that a condition picks. Ordered by how finely it can split a warp.
@@ -186,7 +188,8 @@ pub struct KernelAccess {
     pub cause: Cause,
     /// The elements that it touches, such as `a[32*tid.x + i]`. Empty if some have no simple form.
     pub forms: Vec<String>,
-    /// The bytes from one thread to the next along x, y and z, where that is constant.
+    /// The bytes from one thread to the next along x, y and z, where that is constant. If launches or runs differ in
+    /// them, those of the costliest.
     pub strides: [Option<i64>; 3],
     /// The same from one iteration of the innermost loop to the next.
     pub loop_stride: Option<i64>,

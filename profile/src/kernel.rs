@@ -138,9 +138,8 @@ impl Kernel {
     }
 
     pub fn add_fault(&mut self, fault: Fault) {
-        match self.faults.iter_mut().find(|it| it.instruction == fault.instruction) {
-            Some(known) if known.is_fatal || !fault.is_fatal => known.count = known.count.saturating_add(fault.count),
-            Some(known) => *known = Fault { count: known.count.saturating_add(fault.count), ..fault },
+        match self.faults.iter_mut().find(|it| (it.instruction, it.is_fatal) == (fault.instruction, fault.is_fatal)) {
+            Some(known) => known.count = known.count.saturating_add(fault.count),
             None => self.faults.push(fault),
         }
     }
@@ -152,8 +151,11 @@ impl Kernel {
 
     /// Adds what another run found in the same code.
     pub(crate) fn absorb(&mut self, other: Kernel) {
+        let earlier = self.launch_count();
         other.launches.into_iter().for_each(|launches| self.add_launches(launches));
-        other.faults.into_iter().for_each(|fault| self.add_fault(fault));
+        for fault in other.faults {
+            self.add_fault(Fault { launch: fault.launch.saturating_add(earlier), ..fault });
+        }
         for (ours, theirs) in self.code.iter_mut().zip(other.code) {
             ours.counts += theirs.counts;
             ours.is_uniform = ours.is_uniform.into_iter().chain(theirs.is_uniform).min();
@@ -205,26 +207,28 @@ impl Branch {
     fn absorb(&mut self, other: Branch) {
         unite(&mut self.instructions, other.instructions);
         unite_forms(&mut self.conditions, other.conditions);
+        if (other.counts.idle, other.counts.divergent) > (self.counts.idle, self.counts.divergent) {
+            (self.cause, self.splits) = (other.cause, other.splits);
+        }
         self.counts += other.counts;
         self.taken = self.taken.saturating_add(other.taken);
         self.is_uniform &= other.is_uniform;
         self.pattern = self.pattern.max(other.pattern);
         self.invariant_in = self.invariant_in.and(other.invariant_in);
-        if self.splits.is_empty() {
-            self.splits = other.splits;
-        }
+        self.axes = [0, 1, 2].map(|axis| self.axes[axis] || other.axes[axis]);
     }
 }
 
 impl KernelAccess {
-    fn absorb(&mut self, other: KernelAccess) {
+    /// The strides and the samples stay those of the run that wastes more, since the advice is for that.
+    fn absorb(&mut self, mut other: KernelAccess) {
+        let excess = |it: &KernelAccess| it.counts.excess_sectors().saturating_add(it.counts.excess_wavefronts());
+        if excess(&other) > excess(self) {
+            std::mem::swap(self, &mut other);
+        }
         unite(&mut self.instructions, other.instructions);
         unite_forms(&mut self.forms, other.forms);
         self.counts += other.counts;
-        let ours = self.strides.iter_mut().chain([&mut self.loop_stride]);
-        for (ours, theirs) in ours.zip(other.strides.into_iter().chain([other.loop_stride])) {
-            *ours = ours.filter(|_| *ours == theirs);
-        }
     }
 }
 

@@ -132,6 +132,32 @@ __global__ void partial(int *a) {  // advice: round_block
   a[blockIdx.x * 40 + threadIdx.x] = slow(threadIdx.x);
 }
 
+#define EACH(i, n) for (int i = threadIdx.x; i < (n); i += blockDim.x)
+
+__global__ void peeled(float *out, const float *in, int n) {
+  float sum = 0;
+  for (int k = 0; k < n; k++)
+    if (k > 1)
+      sum += in[32 * k + threadIdx.x];  // form: in[32*iter + tid.x + 64]
+  out[threadIdx.x] = sum;
+}
+
+__global__ void hidden(int *a) {
+  int t = threadIdx.x;
+  if (t < 5) a[t] = slow(t); else a[t + 32] = 1;  // kind: choice
+#pragma unroll 1
+  EACH(i, 100)  // kind: loop
+    a[i] = slow(i);
+  if (t < 4) {  // kind: if; when: tid.x < 4
+  } else {
+    a[t] = slow(1);
+  }
+  for (int k = 0; k < 8; k++) {
+    if (k < 2) continue;
+    a[32 * k + t] = 1;  // form: a[32*copy + tid.x + 64]
+  }
+}
+
 template <class T> T *on_device(const std::vector<T> &host) {
   T *device;
   cudaMalloc(&device, host.size() * sizeof(T));
@@ -158,5 +184,7 @@ int main() {
   wraps<<<1, 64>>>(out, 2654435761u);
   invariant<<<4, 128>>>(a, 100, 3);
   partial<<<4, 40>>>(a);
+  peeled<<<1, 32>>>(out, in, 13);
+  hidden<<<1, 32>>>(a);
   return cudaDeviceSynchronize();
 }

@@ -1,5 +1,6 @@
 //! The divergence map: forms, advice, and how they are shown.
 
+mod advice;
 mod text;
 
 use std::collections::BTreeSet;
@@ -11,7 +12,7 @@ use serde_json::Value;
 
 use crate::support::{Scratch, in_repository, succeeded};
 
-/// `forms.cu` after a run.
+/// A program after a run.
 struct Sample {
     scratch: Scratch,
     program: PathBuf,
@@ -34,6 +35,12 @@ fn items<'a>(value: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> + u
     value[key].as_array().unwrap().iter()
 }
 
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    let flat = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    parts.iter().for_each(|part| assert!(flat.contains(part), "no `{part}` in\n{text}"));
+}
+
 impl Sample {
     fn kernel(&self, name: &str) -> &Value {
         items(&self.report, "kernels").find(|kernel| kernel["name"] == name).unwrap()
@@ -46,31 +53,37 @@ impl Sample {
     fn sites(&self, key: &str, line: usize) -> Vec<&Value> {
         items(&self.report, "kernels").flat_map(|kernel| items(kernel, key)).filter(|it| it["line"] == line).collect()
     }
+
+    fn check_labels(&self) {
+        let mut misses = Vec::new();
+        for (text, line) in self.source.lines().zip(1..) {
+            let comment = text.split_once("  // ").map_or("", |parts| parts.1);
+            let label =
+                |key: &str| comment.split("; ").find_map(|it| Some(it.strip_prefix(key)?.strip_prefix(':')?.trim()));
+            let mut expect = |wanted: &str, found: Vec<&Value>| {
+                let found: BTreeSet<_> = found.iter().map(|it| it.as_str().unwrap()).collect();
+                if found != wanted.split(", ").filter(|it| !it.is_empty()).collect() {
+                    misses.push(format!("line {line}: `{wanted}`, but found {found:?}"));
+                }
+            };
+            for (key, list, forms) in [("form", "accesses", "forms"), ("when", "branches", "conditions")] {
+                let (Some(wanted), sites) = (label(key), self.sites(list, line)) else { continue };
+                expect(wanted, sites.iter().flat_map(|site| items(site, forms)).collect());
+                expect(label("cause").unwrap_or("position"), sites.iter().map(|site| &site["depends_on"]).collect());
+            }
+            if let Some(wanted) = label("kind") {
+                expect(wanted, self.sites("branches", line).iter().map(|site| &site["kind"]).collect());
+            }
+            let advice = items(&self.report, "kernel_advice").filter(|it| it["line"] == line);
+            expect(label("advice").unwrap_or_default(), advice.map(|it| &it["kind"]).collect());
+        }
+        assert!(misses.is_empty(), "{}", misses.join("\n"));
+    }
 }
 
 #[test]
 fn lines_have_their_labelled_forms_and_advice() {
-    let sample = sample();
-    let mut misses = Vec::new();
-    for (text, line) in sample.source.lines().zip(1..) {
-        let comment = text.split_once("  // ").map_or("", |parts| parts.1);
-        let label =
-            |key: &str| comment.split("; ").find_map(|it| Some(it.strip_prefix(key)?.strip_prefix(':')?.trim()));
-        let mut expect = |wanted: &str, found: Vec<&Value>| {
-            let found: BTreeSet<_> = found.iter().map(|it| it.as_str().unwrap()).collect();
-            if found != wanted.split(", ").filter(|it| !it.is_empty()).collect() {
-                misses.push(format!("line {line}: `{wanted}`, but found {found:?}"));
-            }
-        };
-        for (key, list, forms) in [("form", "accesses", "forms"), ("when", "branches", "conditions")] {
-            let (Some(wanted), sites) = (label(key), sample.sites(list, line)) else { continue };
-            expect(wanted, sites.iter().flat_map(|site| items(site, forms)).collect());
-            expect(label("cause").unwrap_or("position"), sites.iter().map(|site| &site["depends_on"]).collect());
-        }
-        let advice = items(&sample.report, "kernel_advice").filter(|it| it["line"] == line);
-        expect(label("advice").unwrap_or_default(), advice.map(|it| &it["kind"]).collect());
-    }
-    assert!(misses.is_empty(), "{}", misses.join("\n"));
+    sample().check_labels();
 }
 
 #[test]

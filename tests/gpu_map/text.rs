@@ -1,13 +1,9 @@
 //! What the user reads.
 
-use super::sample;
-use crate::support::{Scratch, stderr, stdout, succeeded};
+use serde_json::{Value, json};
 
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    let flat = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    parts.iter().for_each(|part| assert!(flat.contains(part), "no `{part}` in\n{text}"));
-}
+use super::{assert_has, items, sample};
+use crate::support::{Scratch, stderr, stdout, succeeded};
 
 #[test]
 fn the_first_screen_fits_and_all_shows_the_rest() {
@@ -54,4 +50,28 @@ fn a_fault_leads_the_report_with_or_without_lines() {
     assert_has(&stderr(&succeeded(scratch.fold(&["run", "./bare"]))), &["-lineinfo", "st.global"]);
     let line = &scratch.report()["kernels"][0]["faults"][0]["ptx_line"];
     assert_has(&stdout(&succeeded(scratch.fold(&["explain", &format!("ptx:{line}")]))), &["st.global", "error:"]);
+}
+
+/// The third launch runs first into the allocation's padding, and then past it.
+const OVERRUN: &str = "__global__ void fill(int *cells) { cells[blockIdx.x * 128 + threadIdx.x] = 1; }
+int main() {
+  int *a; cudaMalloc(&a, 400);
+  volatile int sum = 0;
+  for (int i = 0; i < 1000000; i++) sum += i;
+  fill<<<1, 32>>>(a); cudaDeviceReset(); cudaMalloc(&a, 400);
+  fill<<<1, 128>>>(a); fill<<<2, 128>>>(a);
+  return cudaDeviceSynchronize() == cudaSuccess;
+}";
+
+#[test]
+fn a_launch_counts_once_for_each_fault() {
+    let scratch = Scratch::new();
+    scratch.compile_cuda(&scratch.write("overrun.cu", OVERRUN), "");
+    let text = stderr(&succeeded(scratch.fold(&["run", "./overrun"])));
+    assert_has(&text, &["That happened in 2 of 3 launches. A GPU would go on", "nvcc needs -g as well as -lineinfo"]);
+    let faults = |report: Value| {
+        let fault = |it: &Value| json!([it["launch"], it["thread"][0], it["fatal"], it["count"]]);
+        json!(items(&report, "kernels").flat_map(|kernel| items(kernel, "faults")).map(fault).collect::<Vec<_>>())
+    };
+    assert_eq!(faults(scratch.report()), json!([[2, 100, false, 2], [3, 0, true, 1]]));
 }

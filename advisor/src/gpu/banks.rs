@@ -9,22 +9,39 @@ const BANK_BYTES: u64 = 4;
 /// The bytes after which the banks repeat.
 pub const ROUND_BYTES: u64 = BANKS as u64 * BANK_BYTES;
 
-/// The wavefronts of some accesses to one array, if each `row` elements were followed by `padding` more.
-pub fn wavefronts<'a>(accesses: impl Iterator<Item = &'a KernelAccess>, row: u64, padding: u64) -> f64 {
+/// In elements.
+#[derive(Clone, Copy)]
+pub enum Layout {
+    /// The declaration changes and the accesses do not, so vectors must stay aligned.
+    Padded { row: u64, padding: u64 },
+    /// Each index changes, so the compiler no longer joins neighbours into a vector.
+    Skewed { every: u64 },
+}
+
+/// The wavefronts of some accesses to one array, if it had that layout.
+pub fn wavefronts<'a>(accesses: impl Iterator<Item = &'a KernelAccess>, layout: Layout) -> f64 {
     let of_access = |access: &KernelAccess| {
         let array = access.array.as_ref()?;
-        let sampled: f64 = access.requests.iter().map(|request| of_request(request, array, row, padding)).sum();
+        let sampled: f64 = access.requests.iter().map(|request| of_request(request, array, layout)).sum();
         Some(access.counts.requests as f64 * sampled / access.requests.len().max(1) as f64)
     };
     accesses.filter_map(of_access).sum()
 }
 
-fn of_request(request: &Request, array: &Array, row: u64, padding: u64) -> f64 {
+fn of_request(request: &Request, array: &Array, layout: Layout) -> f64 {
     let (element, bytes) = (u64::from(array.element_bytes), u64::from(request.bytes));
-    if !(padding * element).is_multiple_of(bytes) {
-        // A vector access would no longer be aligned.
-        return f64::INFINITY;
+    match layout {
+        Layout::Padded { padding, .. } if !(padding * element).is_multiple_of(bytes) => f64::INFINITY,
+        Layout::Padded { row, padding } => of_part(request, array, bytes, row, padding),
+        Layout::Skewed { every } => {
+            bytes.div_ceil(element) as f64 * of_part(request, array, bytes.min(element), every, 1)
+        }
     }
+}
+
+/// For the first `bytes` of each lane, if each `row` elements were followed by `padding` more.
+fn of_part(request: &Request, array: &Array, bytes: u64, row: u64, padding: u64) -> f64 {
+    let element = u64::from(array.element_bytes);
     // Wide accesses are served to a part of the warp at a time.
     let together = (ROUND_BYTES / bytes.max(BANK_BYTES)) as usize;
     let words: BTreeSet<_> = request

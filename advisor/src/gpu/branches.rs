@@ -10,9 +10,23 @@ const RARELY: u64 = 8;
 /// The share of a kernel's lanes that must wait for a single thread before that is worth a change.
 const SERIAL_SHARE: f64 = 0.25;
 
-/// A test that could leave its loop costs its branch in each iteration.
-pub fn cost(branch: &Branch) -> f64 {
-    if is_hoistable(branch) { branch.counts.issued as f64 } else { branch.counts.idle as f64 / WARP_LANES as f64 }
+pub fn cost(kernel: &Kernel, branch: &Branch) -> f64 {
+    if !is_hoistable(branch) {
+        return branch.counts.idle as f64 / WARP_LANES as f64;
+    }
+    // A test that could leave its loop costs its branch in each iteration, and its comparison if that stayed too.
+    let before = branch.instructions.iter().filter_map(|&index| kernel.code.get(index.checked_sub(1)? as usize));
+    let comparisons = before.filter(|it| it.text.starts_with("setp")).map(|it| it.counts.issued as f64);
+    branch.counts.issued as f64 + comparisons.sum::<f64>()
+}
+
+/// The tests that leave a loop with this one count together.
+pub fn weight(kernel: &Kernel, branch: &Branch) -> f64 {
+    if !is_hoistable(branch) {
+        return cost(kernel, branch);
+    }
+    let fellows = kernel.branches.iter().filter(|it| is_hoistable(it) && it.invariant_in == branch.invariant_in);
+    fellows.map(|it| cost(kernel, it)).sum()
 }
 
 fn is_hoistable(branch: &Branch) -> bool {
@@ -30,7 +44,7 @@ pub fn remedy(kernel: &Kernel, branch: &Branch, files: &Files) -> Option<Remedy>
     let is_of_data = matches!(branch.cause, Cause::Data { .. });
     let is_narrow = kernel.main_shape().is_some_and(|shape| !(shape.block[0] as usize).is_multiple_of(WARP_LANES));
     let has_one_worker = branch.splits.iter().all(|split| split.taken.count_ones() == 1);
-    let is_serial = has_one_worker && cost(branch) >= SERIAL_SHARE * kernel.counts().issued as f64;
+    let is_serial = has_one_worker && cost(kernel, branch) >= SERIAL_SHARE * kernel.counts().issued as f64;
     let is_interleaved = branch.splits.iter().any(|it| (it.taken ^ it.taken >> 1).count_ones() > 3);
     match (branch.kind, branch.pattern) {
         // A loop is visited in each iteration and split in few, however much that costs.

@@ -32,7 +32,7 @@ struct Map<'a> {
 impl Map<'_> {
     /// The kernels' indices, the costliest first.
     fn ranked(&self) -> Vec<usize> {
-        let cost = |index: &usize| kernel_cost(self.profile.kernels[*index].counts());
+        let cost = |index: &usize| kernel_cost(&self.profile.kernels[*index]);
         let mut indices: Vec<_> = (0..self.profile.kernels.len()).collect();
         indices.sort_by(|one, other| cost(other).total_cmp(&cost(one)));
         indices

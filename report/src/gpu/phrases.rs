@@ -1,6 +1,6 @@
 //! The words for what kernels do. All that comes from a profile is escaped.
 
-use fold_advisor::{Culprit, Remedy, Waste};
+use fold_advisor::{Culprit, Remedy, Waste, constant_addresses};
 use fold_profile::{Branch, BranchKind, Cause, Kernel, KernelAccess, LaunchShape, MemorySpace, PlaceId, Profile};
 
 use crate::names::{self, Names};
@@ -13,7 +13,7 @@ const LONGEST_PLAIN_NAME: usize = 36;
 
 /// A library's kernel loses its namespaces. One that only launches an agent is named after that.
 pub fn short_name(kernel: &Kernel) -> String {
-    let name = kernel.name.replace("(anonymous namespace)::", "");
+    let name = without_casts(&kernel.name.replace("(anonymous namespace)::", ""));
     if name.chars().count() <= LONGEST_PLAIN_NAME {
         return escaped(&name);
     }
@@ -21,6 +21,21 @@ pub fn short_name(kernel: &Kernel) -> String {
     let (path, arguments) = name.split_once('<').unwrap_or((&name, ""));
     let agent = last(arguments.split(['<', ',', '>']).next().unwrap_or_default());
     names::function(&if last(path).ends_with("kernel_agent") && !agent.is_empty() { agent } else { last(path) })
+}
+
+/// `sum<128>` for `sum<(unsigned int)128>`.
+fn without_casts(name: &str) -> String {
+    let is_integer = |word| matches!(word, "unsigned" | "signed" | "char" | "short" | "int" | "long");
+    let mut pieces = name.split('(');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |name, piece| match piece.split_once(')') {
+        Some((kind, rest))
+            if kind.split(' ').all(is_integer) && rest.starts_with(|it| matches!(it, '0'..='9' | '-')) =>
+        {
+            name + rest
+        }
+        _ => name + "(" + piece,
+    })
 }
 
 pub fn verdict(branch: &Branch) -> &'static str {
@@ -111,6 +126,17 @@ impl Phrases<'_> {
                 let trips = if is_even { "trip counts agree within warps" } else { "trip counts differ within warps" };
                 return cause.map_or(trips.to_owned(), |cause| format!("{trips}; the count {cause}"));
             }
+            (BranchKind::Choice, _) if branch.taken == 0 || branch.taken >= branch.counts.active => {
+                "always goes the same way".to_owned()
+            }
+            (BranchKind::Choice, Some(conditions)) => format!("decided by {conditions}"),
+            (BranchKind::Choice, None) => {
+                let cause = cause.or_else(|| no_simple_form(&branch.cause));
+                return format!(
+                    "{share} of the lanes go one way{}",
+                    cause.map_or(String::new(), |it| format!("; {it}"))
+                );
+            }
             _ if branch.taken == 0 => "never taken".to_owned(),
             _ if branch.taken >= branch.counts.active => "always taken".to_owned(),
             (_, Some(conditions)) => format!("taken when {conditions}"),
@@ -133,6 +159,7 @@ impl Phrases<'_> {
             let judgement = if actual == ideal { "the ideal".to_owned() } else { format!("where {ideal} would do") };
             format!(" of {actual} {noun}{}, {judgement}", if actual == "1" { "" } else { "s" })
         });
+        let costs = costs.chain(constant_addresses(access).map(|mean| format!(" of about {mean:.0} addresses")));
         let what = format!("{} {}", space(access.space), words::access_kind(access.kind));
         format!("{what}: {}{}", words::counted(counts.requests, "request"), costs.collect::<Vec<_>>().join(", and"))
     }
@@ -162,9 +189,10 @@ impl Phrases<'_> {
         let threads =
             shapes.max_by_key(|it| it.counts.issued).and_then(|it| it.shape).map_or(0, |it| it.block_threads());
         format!(
-            "a block of {} leaves {} of the lanes of its last warp empty",
+            "a block of {} leaves {} of the lanes of its {}warp empty",
             words::counted(threads, "thread"),
-            32 - threads % 32
+            32 - threads % 32,
+            if threads > 32 { "last " } else { "" }
         )
     }
 
@@ -201,19 +229,21 @@ fn no_simple_form(cause: &Cause) -> Option<String> {
 /// The name of a remedy in the JSON.
 pub fn remedy_kind(remedy: &Remedy) -> &'static str {
     match remedy {
-        Remedy::SwapThreads { .. } => "swap_threads",
+        Remedy::SwapThreads { .. } | Remedy::SwapQuotient => "swap_threads",
         Remedy::StageInShared => "stage_in_shared",
         Remedy::Transpose => "transpose",
-        Remedy::StructureOfArrays => "structure_of_arrays",
+        Remedy::WarpPerRow => "warp_per_row",
+        Remedy::StructureOfArrays | Remedy::Interleave => "structure_of_arrays",
         Remedy::Gather => "gather",
         Remedy::Renumber => "renumber",
+        Remedy::LeaveConstant => "leave_constant",
         Remedy::Pad { .. } | Remedy::Skew { .. } => "pad",
         Remedy::WidenBlock => "widen_block",
-        Remedy::RoundBlock { .. } => "round_block",
+        Remedy::RoundBlock { .. } | Remedy::ThreadPerItem => "round_block",
         Remedy::Compact => "compact",
         Remedy::Partition => "partition",
         Remedy::Balance => "balance",
-        Remedy::Share => "share",
+        Remedy::Share | Remedy::Spread => "share",
         Remedy::Hoist { .. } => "hoist",
     }
 }
@@ -229,11 +259,21 @@ pub fn help(profile: &Profile, waste: &Waste, names: &Names) -> Option<String> {
         Remedy::SwapThreads { axis } => {
             format!("swap the roles of `tid.x` and `{}`, so that a warp runs along a row", AXES[axis])
         }
+        Remedy::SwapQuotient => {
+            "take the column with `%` and the row with `/`, so that a warp runs along a row".to_owned()
+        }
         Remedy::StageInShared => format!("pass {array} through a shared tile, so that all accesses run along rows"),
         Remedy::Transpose => format!("each thread walks its own row; give a row to a warp, or transpose {array}"),
         Remedy::StructureOfArrays => format!("make {array} a structure of arrays, with one array for each field"),
+        Remedy::WarpPerRow => "each thread walks its own row; let the lanes of a warp share a row".to_owned(),
+        Remedy::Interleave => format!(
+            "give adjacent elements of {array} to adjacent threads; if they are fields, use a structure of arrays"
+        ),
         Remedy::Gather => format!("lay out {array} so that adjacent threads use adjacent elements"),
         Remedy::Renumber => format!("order the work so that adjacent threads use nearby elements of {array}"),
+        Remedy::LeaveConstant => {
+            format!("constant memory serves one address at a time; move {array} to shared memory")
+        }
         Remedy::Pad { from, to } => format!("pad the rows of {array} from {from} to {to} elements"),
         Remedy::Skew { every } => {
             format!("let adjacent threads use adjacent elements, or pad {array} to `[i + i/{every}]`")
@@ -242,8 +282,12 @@ pub fn help(profile: &Profile, waste: &Waste, names: &Names) -> Option<String> {
         Remedy::RoundBlock { threads } => {
             format!("fill the warps: use blocks of {threads} threads, or another multiple of 32")
         }
+        Remedy::ThreadPerItem => {
+            "fill the warps: give each item a thread, not a block, in blocks of 128 or so".to_owned()
+        }
+        Remedy::Spread => "one thread does all the work; launch many, and give each a part of the loop".to_owned(),
         Remedy::Compact => {
-            "compact the active threads: give this work to adjacent ones, so whole warps skip it".to_owned()
+            "compact the active threads: give this work to adjacent ones, so whole warps go one way".to_owned()
         }
         Remedy::Partition => "compact the items that go the same way into a list, and run over that".to_owned(),
         Remedy::Balance => "sort the items by their trip counts, or let a warp share the iterations of one".to_owned(),

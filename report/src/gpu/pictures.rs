@@ -23,8 +23,8 @@ pub fn splits(branch: &Branch, most: usize) -> Option<(&'static str, Vec<String>
 /// The same for requests, with the sector or the bank of each lane.
 pub fn requests(access: &KernelAccess, most: usize) -> Option<(&'static str, Vec<String>)> {
     let (legend, marks): (_, fn(&Request) -> [char; WARP_LANES]) = match access.space {
-        MemorySpace::Global => ("the sector of each lane, 0 to v", sectors),
-        MemorySpace::Shared => ("the bank of each lane, 0 to v", banks),
+        MemorySpace::Global => ("the sector of each lane (a is 10, v is 31)", sectors),
+        MemorySpace::Shared => ("the bank of each lane (a is 10, v is 31)", banks),
         _ => return None,
     };
     let mut seen = std::collections::HashSet::new();

@@ -106,7 +106,13 @@ impl Map<'_> {
         let title = if fault.is_fatal { styled(ERROR, "error:") } else { styled(WARNING, "warning:") };
         let (thread, block) = (coordinates(fault.thread), coordinates(fault.block));
         let launch = if kernel.launch_count() > 1 { format!("launch {} of ", fault.launch) } else { String::new() };
-        let again = (fault.count > 1).then(|| format!(", as in {} in all", phrases::launches(fault.count)));
+        let again = (fault.count > 1).then(|| {
+            format!(
+                ". That happened in {} of {}",
+                words::rounded(fault.count),
+                phrases::launches(kernel.launch_count())
+            )
+        });
         let ending = if fault.is_fatal { "" } else { ". A GPU would go on" };
         let (name, message, again) = (short_name(kernel), escaped(&fault.message), again.unwrap_or_default());
         self.page.gap();
@@ -121,12 +127,12 @@ impl Map<'_> {
     }
 
     fn kernel_table(&mut self, indices: &[usize]) {
-        let whole: f64 = self.profile.kernels.iter().map(|kernel| kernel_cost(kernel.counts())).sum();
+        let whole: f64 = self.profile.kernels.iter().map(kernel_cost).sum();
         let row = |&index: &usize| {
             let kernel = &self.profile.kernels[index];
             let is_mixed = kernel.launches.iter().any(|it| it.shape != kernel.main_shape());
             let shape = phrases::shape(kernel.main_shape()) + if is_mixed { " …" } else { "" };
-            let share = percent(kernel_cost(kernel.counts()) / whole.max(1.0));
+            let share = percent(kernel_cost(kernel) / whole.max(1.0));
             let name = short_name(kernel);
             let front = [format!("{share:>5}"), name, words::rounded(kernel.launch_count()), clipped(&shape, 19)];
             front.into_iter().chain(efficiencies(kernel.counts(), kernel.branch_visits())).collect()
@@ -188,7 +194,8 @@ impl Map<'_> {
         branches.sort_by_key(|&branch| Reverse(kernel.branches[branch].counts.idle));
         let accesses = (0..kernel.accesses.len()).map(Culprit::Access);
         let (mut given, mut last) = (Given::new(), None);
-        for culprit in branches.into_iter().map(Culprit::Branch).chain(accesses) {
+        let block = self.waste_of(index, Culprit::Block).map(|waste| waste.culprit);
+        for culprit in block.into_iter().chain(branches.into_iter().map(Culprit::Branch)).chain(accesses) {
             let key = (kernel[culprit.place(kernel)].shown_line(), self.waste_of(index, culprit).is_some());
             if last.replace(key) != Some(key) || key.0.is_none() || key.1 {
                 self.site_head(index, culprit, false);

@@ -286,6 +286,7 @@ impl<'a> Branch<'a> {
                 BranchKind::If => "if",
                 BranchKind::Loop => "loop",
                 BranchKind::Indirect => "indirect",
+                BranchKind::Choice => "choice",
             },
             visits: branch.counts.issued,
             divergent: branch.counts.divergent,

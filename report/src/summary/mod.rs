@@ -104,6 +104,11 @@ pub fn text(profile: &Profile, review: &Review, view: &View) -> String {
     fitting.unwrap_or_else(|| screen(layout, least))
 }
 
+/// Kernels ran, or nothing else was looked for.
+fn is_of_kernels(profile: &Profile) -> bool {
+    !profile.kernels.is_empty() || (profile.run.instructions == 0 && profile.loops.is_empty())
+}
+
 struct Summary<'a> {
     profile: &'a Profile,
     view: &'a View,
@@ -123,7 +128,7 @@ impl Summary<'_> {
         let host = format!("{}, {loops}", words::counted(run.instructions, "instruction"));
         let facts = format!(
             ": {}{}",
-            if self.kernels.is_some() { gpu::facts(self.profile) } else { host.clone() },
+            if is_of_kernels(self.profile) { gpu::facts(self.profile) } else { host.clone() },
             if run.reference { ", by the reference method" } else { "" }
         );
         self.page.line(&(styled(BOLD, clipped(&command, self.page.room_after(&facts))) + &facts));
@@ -233,16 +238,18 @@ impl Summary<'_> {
         if self.kernels.is_none() || !rows.is_empty() {
             page.gap();
         }
-        if self.kernels.is_none() && profile.run.instructions == 0 && profile.loops.is_empty() {
-            page.line("No kernel ran.");
-        } else if self.kernels.is_none() && rows.is_empty() {
+        if !is_of_kernels(profile) && rows.is_empty() {
             page.line(if profile.loops.is_empty() { "No loop ran." } else { "No loop is hot." });
         }
         for note in outside.into_iter().chain(profile.run.notes.iter().map(String::as_str)) {
             page.note(&escaped(note));
         }
         if rows.iter().any(|row| profile[row.node.id].place.source.is_none()) {
-            page.note("loops shown as symbol+offset have no debug information; building with -g would give lines");
+            let cure = match self.kernels {
+                Some(_) => "nvcc needs -g as well as -lineinfo for host code",
+                None => "building with -g would give lines",
+            };
+            page.note(&format!("loops shown as symbol+offset have no debug information; {cure}"));
         }
         for file in self.sources.changed_since(view.saved) {
             page.note(&words::changed(&names.file(file)));
