@@ -16,8 +16,8 @@ use crate::{Watch, describe};
 pub struct Recorder {
     device: Option<String>,
     records: Vec<Record>,
-    /// By the address of the module, which the entry keeps alive, and the index of the kernel.
-    indices: HashMap<(usize, usize), (usize, Arc<Module>)>,
+    /// By the address of the module, which its record keeps alive, and the index of the kernel.
+    indices: HashMap<(usize, usize), usize>,
 }
 
 impl Recorder {
@@ -34,14 +34,9 @@ impl Recorder {
         resources: &Resources,
         memory: &Memory,
     ) -> Watch<'_> {
-        let &mut (index, _) = self.indices.entry((Arc::as_ptr(module).addr(), launch.kernel)).or_insert_with(|| {
-            // A program loads its modules anew after it has reset the device.
-            let is_same = |record: &Record| record.functions[0].0 == launch.kernel && record.module == *module;
-            let known = self.records.iter().position(is_same).unwrap_or_else(|| {
-                self.records.push(Record::new(module, launch.kernel));
-                self.records.len() - 1
-            });
-            (known, Arc::clone(module))
+        let index = *self.indices.entry((Arc::as_ptr(module).addr(), launch.kernel)).or_insert_with(|| {
+            self.records.push(Record::new(module, launch.kernel));
+            self.records.len() - 1
         });
         Watch::new(&mut self.records[index], launch, resources, memory)
     }
