@@ -6,7 +6,7 @@
 //!
 //! Waiting lanes can be *released* early, as hardware since Volta does when the rest cannot otherwise go on.
 //!
-//! If 8 lanes issue 10 instructions and the other 24 issue 3, the branch has left 10 * 24 + 3 * 8 lanes idle.
+//! If 8 lanes run 10 instructions and the other 24 run 3, the branch has left 10 * 24 + 3 * 8 lanes idle.
 
 use crate::Counts;
 use crate::decode::Meeting;
