@@ -70,10 +70,11 @@ impl Rows<'_> {
         let Some(Row(row)) = self.registers.get_mut(id.0 as usize) else { return };
         *row = match lanes {
             u32::MAX => *values,
-            _ => per_lane(|lane| {
-                let chosen = u32::from(has_lane(lanes, lane)).wrapping_neg();
-                values[lane] & chosen | row[lane] & !chosen
-            }),
+            _ => {
+                // If the compiler sees that these are masks, it makes masked stores, which are very slow on AMD.
+                let chosen = std::hint::black_box(per_lane(|lane| u32::from(has_lane(lanes, lane)).wrapping_neg()));
+                per_lane(|lane| values[lane] & chosen[lane] | row[lane] & !chosen[lane])
+            }
         };
     }
 
