@@ -2,6 +2,8 @@
 
 use crate::LANES;
 
+/// Lowest first.
+#[inline]
 pub fn each_lane(mut lanes: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (lanes != 0).then(|| first_lane(lanes));

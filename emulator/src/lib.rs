@@ -23,6 +23,7 @@ mod simd;
 pub use counts::Counts;
 pub use event::{BlockObserver, Observer, Request, Unobserved, Visit};
 pub use fault::{Cause, Fault};
+pub use lanes::each_lane;
 pub use launch::{Launch, Options, Outcome};
 pub use memory::{Allocation, Memory};
 pub use program::{LoadError, Program, Resources};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fold_emulator::{Counts, Outcome};
 use fold_profile::{Fault, Kernel, LaunchShape, Launches, MemorySpace, PlaceId, Request, Split, WarpCounts};
-use fold_ptx::{Body, Divergence, Flow, Instruction, Module, Operand, Site};
+use fold_ptx::{Body, Divergence, Flow, Instruction, Module, Site};
 
 use crate::binding::{Agreed, Binding};
 use crate::formula::{Atom, Extents, Formula};
@@ -90,7 +90,8 @@ impl Record {
         let mut layout = Layout { starts: vec![None; module.functions.len()], probes: Vec::new() };
         let (mut functions, mut probes) = (Vec::new(), Vec::new());
         let mut inputs: BTreeSet<_> = (0..3).flat_map(|axis| [Atom::BlockSize(axis), Atom::GridSize(axis)]).collect();
-        for (function, body) in reachable(module, kernel) {
+        for function in module.reachable(kernel) {
+            let Some(body) = &module.functions[function].body else { continue };
             let (flow, start) = (Flow::of(body), layout.len());
             layout.starts[function] = Some(start);
             layout.probes.resize(start + body.instructions.len(), None);
@@ -208,24 +209,4 @@ impl Record {
             ideal_wavefronts,
         }
     }
-}
-
-/// The kernel, and the device functions that it names. A call through a pointer may reach any.
-fn reachable(module: &Module, kernel: usize) -> Vec<(usize, &Body)> {
-    let callable = module.functions.iter().enumerate().filter(|(_, function)| !function.is_kernel);
-    let mut unreached: BTreeMap<&str, usize> =
-        callable.map(|(index, function)| (function.name.as_str(), index)).collect();
-    let (mut pending, mut found) = (vec![kernel], Vec::new());
-    while let Some(function) = pending.pop() {
-        let Some(body) = &module.functions[function].body else { continue };
-        found.push((function, body));
-        for operand in body.instructions.iter().filter(|it| it.opcode == "call").flat_map(|it| &it.operands) {
-            match operand {
-                Operand::Symbol(name, _) => pending.extend(unreached.remove(name.as_str())),
-                Operand::Register(_) => pending.extend(std::mem::take(&mut unreached).into_values()),
-                _ => {}
-            }
-        }
-    }
-    found
 }

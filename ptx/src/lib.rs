@@ -9,6 +9,7 @@ mod link;
 mod parse;
 mod print;
 mod syntax;
+mod uses;
 
 pub use divergence::{Claim, Divergence, Reason, Verdict};
 pub use flow::{Flow, Loop};

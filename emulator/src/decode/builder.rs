@@ -131,14 +131,11 @@ impl<'a> Builder<'a> {
         let call = (self.routine != 0).then_some(CALL_COUNTER);
         let counters: Box<[_]> =
             call.into_iter().chain(self.flow.loops_around(self.position).into_iter().map(counter)).collect();
-        let mut written = Vec::new();
-        if let Some(result) = registers::result(instruction) {
-            registers::each_register(result, &mut |id| written.push((id, self.register(id), self.kind_of(id))));
-        }
+        let written = instruction.written().into_iter().map(|id| (id, self.register(id), self.kind_of(id))).collect();
         let emitted = std::mem::take(&mut self.emitted);
         ops.extend(emitted.into_iter().map(|kind| Op { guard, counters: counters.clone(), ..self.hidden(kind) }));
         if let Some(last) = ops.last_mut() {
-            (last.is_counted, last.written) = (true, written.into());
+            (last.is_counted, last.written) = (true, written);
         }
     }
 

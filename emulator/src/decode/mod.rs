@@ -15,7 +15,7 @@ mod values;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use fold_ptx::{Module, Operand};
+use fold_ptx::Module;
 
 use self::builder::{Builder, Constants};
 use self::layout::SharedLayout;
@@ -72,7 +72,7 @@ struct Unit<'a> {
 impl Kernel {
     pub fn decode(module: &Module, symbols: &Symbols, kernel: usize, simd: Option<Avx2>) -> Kernel {
         let by_name = module.functions.iter().enumerate().map(|(index, it)| (it.name.as_str(), index)).collect();
-        let functions = reachable(module, &by_name, kernel);
+        let functions = module.reachable(kernel);
         let unit = Unit { module, symbols, by_name, shared: SharedLayout::of(module, &functions), functions, simd };
         let (mut ops, mut constants) = (Vec::new(), Constants::new());
         let routines: Vec<Routine> =
@@ -93,23 +93,4 @@ impl Kernel {
             conflicts: 0,
         }
     }
-}
-
-/// The kernel, and the functions with a body that it may call.
-fn reachable(module: &Module, by_name: &HashMap<&str, usize>, kernel: usize) -> Vec<usize> {
-    let mut is_found: Vec<bool> = module.functions.iter().map(|it| it.is_kernel || it.body.is_none()).collect();
-    let (mut functions, mut next, mut calls_any) = (vec![kernel], 0, false);
-    while let Some(&function) = functions.get(next) {
-        let instructions = module.functions[function].body.iter().flat_map(|body| &body.instructions);
-        for call in instructions.filter(|it| it.opcode == "call") {
-            let callees = match call.operands.iter().find(|it| !matches!(it, Operand::List(_))) {
-                Some(Operand::Symbol(name, _)) => by_name.get(name.as_str()).map_or(0..0, |&index| index..index + 1),
-                _ if std::mem::replace(&mut calls_any, true) => 0..0,
-                _ => 0..module.functions.len(),
-            };
-            functions.extend(callees.filter(|&index| !std::mem::replace(&mut is_found[index], true)));
-        }
-        next += 1;
-    }
-    functions
 }

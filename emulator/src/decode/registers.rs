@@ -3,7 +3,7 @@
 //! A compiler names thousands of registers, most of which live for a few instructions. Those that never leave their
 //! basic block share rows, which keeps the registers of a whole block of threads in the processor's cache.
 
-use fold_ptx::{Body, Instruction, Operand, RegisterId, Variable};
+use fold_ptx::{Body, Operand, RegisterId, Variable};
 
 /// The first row of each register, counted from `first_row`, and the row after them all. `interface` holds the
 /// parameters and results that are registers.
@@ -58,32 +58,10 @@ fn short_lives(body: &Body) -> Vec<Option<(usize, usize)>> {
                 false => is_born.then_some((position, position)),
             };
         };
-        let results = usize::from(result(instruction).is_some());
+        let sources = &instruction.operands[usize::from(instruction.destination().is_some())..];
         instruction.guard.iter().for_each(|guard| mention(guard.predicate, false));
-        instruction.operands[results..].iter().for_each(|it| each_register(it, &mut |id| mention(id, false)));
-        result(instruction).inspect(|it| each_register(it, &mut |id| mention(id, instruction.guard.is_none())));
+        sources.iter().flat_map(Operand::registers).for_each(|id| mention(id, false));
+        instruction.written().into_iter().for_each(|id| mention(id, instruction.guard.is_none()));
     }
     lives
-}
-
-/// The operand that an instruction writes.
-pub fn result(instruction: &Instruction) -> Option<&Operand> {
-    let first = instruction.operands.first().filter(|it| !matches!(it, Operand::Address(..)))?;
-    let writes = match instruction.opcode.as_str() {
-        "bar" | "barrier" => instruction.has("red"),
-        "call" => matches!(first, Operand::List(_)),
-        "brx" | "nanosleep" | "stackrestore" => false,
-        _ => true,
-    };
-    writes.then_some(first)
-}
-
-pub fn each_register(operand: &Operand, visit: &mut impl FnMut(RegisterId)) {
-    match operand {
-        Operand::Register(register) | Operand::Negated(register) => visit(*register),
-        Operand::Address(base, _) => each_register(base, visit),
-        Operand::Vector(items) | Operand::List(items) => items.iter().for_each(|item| each_register(item, visit)),
-        Operand::Pair(first, second) => [first, second].into_iter().for_each(|item| each_register(item, visit)),
-        _ => {}
-    }
 }

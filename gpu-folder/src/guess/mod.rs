@@ -10,7 +10,7 @@ mod values;
 use std::collections::BTreeMap;
 
 use fold_profile::AccessKind;
-use fold_ptx::{Body, Flow, Function, Instruction, LocationId, Operand, RegisterId, Space};
+use fold_ptx::{Body, Flow, Function, Instruction, LocationId, Operand, Space};
 
 pub use self::origins::Origin;
 use crate::formula::{Atom, Formula};
@@ -62,14 +62,11 @@ pub fn guesses(function: &Function, body: &Body, flow: &Flow) -> BTreeMap<usize,
     let guess = |(position, formula): (usize, Formula)| {
         let instruction = &body.instructions[position];
         let role = Role::of(instruction)?;
-        let mut inputs = Vec::new();
-        match role {
-            Role::Branch => inputs.extend(instruction.guard.map(|guard| guard.predicate)),
-            Role::Access(_) => address(instruction).into_iter().for_each(|it| add_registers(it, &mut inputs)),
-            Role::Indirect => {
-                instruction.operands.iter().for_each(|it| add_registers(it, &mut inputs));
-            }
-        }
+        let inputs: Vec<_> = match role {
+            Role::Branch => instruction.guard.iter().map(|guard| guard.predicate).collect(),
+            Role::Access(_) => address(instruction).into_iter().flat_map(Operand::registers).collect(),
+            Role::Indirect => instruction.operands.iter().flat_map(Operand::registers).collect(),
+        };
         let origin = inputs.iter().find_map(|register| origins[register.0 as usize]);
         Some((position, Guess { role, testable: testable(&formula, role, &trips), formula, origin }))
     };
@@ -83,11 +80,9 @@ pub fn locations(body: &Body) -> Vec<Option<LocationId>> {
     let own = |it: &Instruction| it.location.filter(|id| body.locations[id.0 as usize].line > 0);
     let mut locations: Vec<_> = body.instructions.iter().map(own).collect();
     for (position, instruction) in body.instructions.iter().enumerate().rev().filter(|it| it.1.location.is_some()) {
-        let results = if locations[position].is_none() { written(instruction) } else { continue };
+        let results = if locations[position].is_none() { instruction.written() } else { continue };
         let uses = |&later: &usize| {
-            let mut named = Vec::new();
-            body.instructions[later].operands.iter().for_each(|operand| add_registers(operand, &mut named));
-            named.iter().any(|register| results.contains(register))
+            body.instructions[later].operands.iter().flat_map(Operand::registers).any(|it| results.contains(&it))
         };
         locations[position] = (position + 1..locations.len()).take(REACH).find(uses).and_then(|later| locations[later]);
     }
@@ -124,30 +119,11 @@ fn address(instruction: &Instruction) -> Option<&Operand> {
     instruction.operands.iter().rev().find(|operand| matches!(operand, Operand::Address(..)))
 }
 
-fn add_registers(operand: &Operand, registers: &mut Vec<RegisterId>) {
-    operand.walk(&mut |part| {
-        if let Operand::Register(register) | Operand::Negated(register) = part {
-            registers.push(*register);
-        }
-    });
-}
-
-fn written(instruction: &Instruction) -> Vec<RegisterId> {
-    let mut registers = Vec::new();
-    let only_reads = match (&*instruction.opcode, instruction.operands.first()) {
-        (_, Some(Operand::Address(..))) | ("brx" | "nanosleep", _) | ("call", Some(Operand::Register(_))) => true,
-        ("bar" | "barrier", _) => !instruction.has("red"),
-        _ => false,
-    };
-    instruction.operands.iter().take(usize::from(!only_reads)).for_each(|first| add_registers(first, &mut registers));
-    registers
-}
-
 /// For each register, whether it may get different values by different paths.
 fn rewritten_registers(body: &Body) -> Vec<bool> {
     let mut writes = vec![0_u8; body.registers.len()];
     for instruction in &body.instructions {
-        for register in written(instruction) {
+        for register in instruction.written() {
             let count = &mut writes[register.0 as usize];
             *count = count.saturating_add(if instruction.guard.is_some() { 2 } else { 1 });
         }
@@ -165,7 +141,7 @@ pub fn pointers(function: &Function, body: &Body) -> Vec<Atom> {
     let mut pointers = Vec::new();
     for instruction in body.instructions.iter().filter(|it| it.opcode == "ld" && it.space() == Some(Space::Parameter)) {
         let step = semantics::Step { function, instruction, register: &|_| None };
-        for value in (0..written(instruction).len()).filter_map(|part| step.result(part)) {
+        for value in (0..instruction.written().len()).filter_map(|part| step.result(part)) {
             value.visit(&mut |atom| pointers.push(atom.clone()));
         }
     }

@@ -3,9 +3,9 @@
 
 use std::collections::VecDeque;
 
-use fold_ptx::{Body, Flow, Function, Instruction, Space};
+use fold_ptx::{Body, Flow, Function, Instruction, Operand, Space};
 
-use super::{add_registers, rewritten_registers, written};
+use super::rewritten_registers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -20,8 +20,8 @@ pub fn of_registers(function: &Function, body: &Body, flow: &Flow) -> Vec<Option
     let mut seeds = Vec::new();
     for (position, instruction) in body.instructions.iter().enumerate() {
         let mut read: Vec<_> = instruction.guard.iter().map(|guard| guard.predicate).collect();
-        let sources = instruction.operands.iter().skip(usize::from(!written(instruction).is_empty()));
-        sources.for_each(|operand| add_registers(operand, &mut read));
+        let sources = instruction.operands.iter().skip(usize::from(!instruction.written().is_empty()));
+        read.extend(sources.flat_map(Operand::registers));
         read.into_iter().for_each(|register| readers[register.0 as usize].push(position));
         seeds.extend(own_origin(function, instruction, position).map(|origin| (position, origin)));
     }
@@ -34,13 +34,14 @@ pub fn of_registers(function: &Function, body: &Body, flow: &Flow) -> Vec<Option
     while let Some((position, origin)) =
         pending.pop_front().or_else(|| branches.pop_front().or_else(|| calls.pop_front()))
     {
-        let mut registers = written(&body.instructions[position]);
+        let mut registers = body.instructions[position].written();
         if !body.instructions[position].targets().is_empty() {
             let region =
                 is_decided.iter_mut().zip(&body.instructions).take(flow.reconvergence(position)).skip(position);
             for (is_decided, decided) in region {
                 if !std::mem::replace(is_decided, true) {
-                    registers.extend(written(decided).into_iter().filter(|register| is_rewritten[register.0 as usize]));
+                    registers
+                        .extend(decided.written().into_iter().filter(|register| is_rewritten[register.0 as usize]));
                 }
             }
         }

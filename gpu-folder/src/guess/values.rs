@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use fold_ptx::{Body, Flow, Function, RegisterId};
+use fold_ptx::{Body, Flow, Function, Instruction, RegisterId};
 
 use super::merges::Merges;
 use super::semantics::Step;
-use super::{LARGEST_FORMULA, Role, address, falls_through, rewritten_registers, written};
+use super::{LARGEST_FORMULA, Role, address, falls_through, rewritten_registers};
 use crate::formula::{Formula, Operator};
 
 /// A function with more blocks times rewritten registers than this gets no formulas for those registers.
@@ -107,7 +107,7 @@ impl Pass<'_> {
             });
             (target, value.filter(|value| value.size() <= LARGEST_FORMULA))
         };
-        let results: Vec<_> = written(instruction).into_iter().enumerate().map(result).collect();
+        let results: Vec<_> = instruction.written().into_iter().enumerate().map(result).collect();
         for (target, value) in results {
             self.values[target.0 as usize] = Some(Rc::new(value.unwrap_or_else(|| self.merges.unknown())));
         }
@@ -117,7 +117,8 @@ impl Pass<'_> {
 fn carried(body: &Body, flow: &Flow, blocks: &[Range<usize>], tracked: &[usize]) -> Vec<Vec<usize>> {
     let mut carried = vec![Vec::new(); flow.loops().len()];
     for block in blocks {
-        let writes = body.instructions[block.clone()].iter().flat_map(written).map(|register| register.0 as usize);
+        let writes =
+            body.instructions[block.clone()].iter().flat_map(Instruction::written).map(|register| register.0 as usize);
         let writes: Vec<_> = writes.filter(|register| tracked.binary_search(register).is_ok()).collect();
         flow.loops_around(block.start).into_iter().for_each(|looped| carried[looped].extend(&writes));
     }

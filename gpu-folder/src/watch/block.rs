@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use fold_emulator::{BlockObserver, LANES, Request, Visit};
+use fold_emulator::{BlockObserver, LANES, Request, Visit, each_lane};
 use fold_profile::{self as model, MemorySpace, Split};
 use fold_ptx::{Claim, Divergence, RegisterId, Space};
 
-use super::lanes::{Point, each};
+use super::lanes::Point;
 use super::predict::Prediction;
 use super::runs::Runs;
 use crate::binding::Agreed;
@@ -127,7 +127,7 @@ impl Detail {
     #[cold]
     fn sample(&mut self, block: [u32; 3], visit: &Visit, request: &Request) {
         if self.count <= LAST_SAMPLE && self.count.count_ones() <= 1 {
-            let addresses = each(visit.lanes).map(|lane| request.addresses[lane]).collect();
+            let addresses = each_lane(visit.lanes).map(|lane| request.addresses[lane]).collect();
             let bytes = request.bytes.clamp(1, 32);
             self.requests.push(model::Request { block, warp: visit.warp, lanes: visit.lanes, bytes, addresses });
         }

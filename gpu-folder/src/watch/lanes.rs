@@ -8,7 +8,7 @@ use std::array;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use fold_emulator::LANES;
+use fold_emulator::{LANES, each_lane};
 
 use crate::formula::{Atom, Formula, Operator};
 
@@ -124,16 +124,6 @@ fn mask(values: &Lanes, test: impl Fn(i64) -> bool) -> u32 {
     values.iter().enumerate().fold(0, |mask, (lane, &value)| mask | u32::from(test(value)) << lane)
 }
 
-/// The lanes of a mask, lowest first.
-#[inline]
-pub fn each(mut lanes: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize % LANES)?;
-        lanes &= lanes - 1;
-        Some(lane)
-    })
-}
-
 impl Point<'_> {
     #[inline]
     fn value(self, uniform: &Formula) -> i64 {
@@ -224,14 +214,14 @@ fn agree(values: &Lanes, uniform: i64, lanes: u32, addresses: &[u64; LANES], sla
     let miss = |lane: usize, by: i64| (addresses[lane] as i64).wrapping_sub(values[lane]).wrapping_sub(by);
     let all_miss_by = |by: i64| match lanes {
         u32::MAX => (0..LANES).fold(0, |bits, lane| bits | miss(lane, by)) == 0,
-        _ => each(lanes).fold(0, |bits, lane| bits | miss(lane, by)) == 0,
+        _ => each_lane(lanes).fold(0, |bits, lane| bits | miss(lane, by)) == 0,
     };
     if slack == 0 {
         return all_miss_by(uniform);
     }
     let is_near = |lane: usize| miss(lane, uniform).wrapping_rem(slack) == 0;
     let first = lanes.trailing_zeros() as usize % LANES;
-    if all_miss_by(miss(first, 0)) { is_near(first) } else { each(lanes).all(is_near) }
+    if all_miss_by(miss(first, 0)) { is_near(first) } else { each_lane(lanes).all(is_near) }
 }
 
 impl Factor {

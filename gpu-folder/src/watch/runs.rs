@@ -4,9 +4,8 @@
 
 use std::ops::Range;
 
-use fold_emulator::{LANES, Visit};
+use fold_emulator::{LANES, Visit, each_lane};
 
-use super::lanes::each;
 use crate::binding::Agreed;
 
 /// A site with more events in one block, or in deeper loops, gets no form.
@@ -52,7 +51,7 @@ impl Runs {
     pub fn add_addresses(&mut self, visit: &Visit, addresses: &[u64; LANES], width: u32, keeps_events: bool) {
         for row in rows(visit.warp, width) {
             let present = visit.lanes & mask(&row);
-            let mut lanes = each(present).map(|lane| (lane as i64, addresses[lane] as i64));
+            let mut lanes = each_lane(present).map(|lane| (lane as i64, addresses[lane] as i64));
             let Some((lane, address)) = lanes.next().filter(|_| self.stride.is_open()) else { continue };
             let thread = visit.warp * LANES as u32;
             let Some(second) = lanes.next() else {

@@ -2,10 +2,10 @@
 
 use std::array;
 
-use fold_emulator::{LANES, Visit};
+use fold_emulator::{LANES, Visit, each_lane};
 use fold_ptx::Site;
 
-use super::lanes::{Point, Tables, coordinates, each};
+use super::lanes::{Point, Tables, coordinates};
 use super::runs::Runs;
 use super::stream::Stream;
 use crate::formula::tests::{BLOCK, Tree, position};
@@ -53,7 +53,7 @@ fn fold(is_branch: bool, label: impl Fn([i64; 4]) -> Option<i64>) -> Option<Form
                 |test: fn(Option<i64>) -> bool| (0..LANES).map(|lane| u32::from(test(labels[lane])) << lane).sum();
             let (site, lanes) = (Site { function: 0, instruction: 0 }, mask(|it| it.is_some()));
             let visit = Visit { site, index: 0, warp, lanes, iterations: &[iteration] };
-            points.extend(each(lanes).map(|lane| (point(lane), labels[lane])));
+            points.extend(each_lane(lanes).map(|lane| (point(lane), labels[lane])));
             match is_branch {
                 true => runs.add_outcomes(&visit, mask(|it| it == Some(1))),
                 false => runs.add_addresses(&visit, &labels.map(|it| it.unwrap_or(0) as u64), shape[0], true),

@@ -50,23 +50,8 @@ pub(super) fn call_parts(call: &Instruction) -> Option<(&[Operand], &Operand, &[
     Some((results, rest.first()?, arguments))
 }
 
-/// The operand that holds the results. For an unknown instruction, to take a source for it errs on the safe side.
-pub(super) fn destination(instruction: &Instruction) -> Option<&Operand> {
-    let has_none = match &*instruction.opcode {
-        "bar" | "barrier" => !instruction.has("red"),
-        opcode => matches!(opcode, "brx" | "call" | "nanosleep" | "stackrestore"),
-    };
-    instruction.operands.first().filter(|first| !has_none && !matches!(first, Operand::Address(..)))
-}
-
 pub(super) fn registers(operand: &Operand) -> Vec<Cell> {
-    let mut cells = Vec::new();
-    operand.walk(&mut |operand| {
-        if let Operand::Register(register) | Operand::Negated(register) | Operand::Part { register, .. } = operand {
-            cells.push(register.0 as Cell);
-        }
-    });
-    cells
+    operand.registers().into_iter().map(|register| register.0 as Cell).collect()
 }
 
 pub(super) fn reads_carry(instruction: &Instruction) -> bool {
@@ -124,7 +109,7 @@ impl<'a> Cells<'a> {
         let mut cells = match call_parts(instruction) {
             Some((results, ..)) => self.of_operands(results),
             None if instruction.opcode == "st" => self.accessed(instruction).unwrap_or_default(),
-            None => destination(instruction).map(registers).unwrap_or_default(),
+            None => instruction.destination().map(registers).unwrap_or_default(),
         };
         cells.extend(instruction.has("cc").then_some(self.carry));
         cells
@@ -147,7 +132,7 @@ impl<'a> Cells<'a> {
 }
 
 pub(super) fn sources(instruction: &Instruction) -> &[Operand] {
-    &instruction.operands[usize::from(destination(instruction).is_some())..]
+    &instruction.operands[usize::from(instruction.destination().is_some())..]
 }
 
 /// Each with the pieces that are accessed. A kernel's parameters never change, and need no cells.

@@ -1,7 +1,7 @@
 //! What one instruction does to the values of the cells.
 
 use super::arithmetic::Integer;
-use super::cells::{Cell, call_parts, destination, elements, reads_carry, sources};
+use super::cells::{Cell, call_parts, elements, reads_carry, sources};
 use super::claim::{Reason, Verdict};
 use super::layout::Layout;
 use super::operations::is_pure;
@@ -202,7 +202,7 @@ impl<'a> Step<'_, 'a> {
 
     fn sharper_result(&self) -> Option<Value> {
         let (instruction, sources) = (self.instruction, sources(self.instruction));
-        let Some(Operand::Register(_)) = destination(instruction) else { return None };
+        let Some(Operand::Register(_)) = instruction.destination() else { return None };
         let read = |operand: &Operand| match (operand, instruction.types().next_back()) {
             (Operand::Integer(number), Some(crate::Type::Predicate)) => Value::number((*number != 0).into()),
             (Operand::Integer(_), Some(kind)) if Integer::of(kind).is_none() => Value::UNIFORM,
