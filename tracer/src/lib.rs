@@ -46,7 +46,7 @@ pub struct Outcome {
 
 /// Runs `command` to its end, and gives `sink` all that it does, in order.
 ///
-/// `sink` runs on the calling thread while the program goes on. Until the program ends, `SIGINT`, `SIGTERM`, `SIGHUP`
+/// `sink` runs on the calling thread while the program goes on. Until just after it ends, `SIGINT`, `SIGTERM`, `SIGHUP`
 /// and `SIGQUIT` go to it and spare the caller. On an error the program is killed.
 pub fn trace(
     command: &[OsString],

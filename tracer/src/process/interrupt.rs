@@ -6,6 +6,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use fold_profile::Ending;
@@ -108,13 +109,25 @@ fn restore(signal: Signal, action: &SigAction) {
     let _ = unsafe { sigaction(signal, action) };
 }
 
+fn uninstall() {
+    let mut installed = INSTALLED.lock().unwrap_or_else(PoisonError::into_inner);
+    installed.0 -= 1;
+    if installed.0 == 0 {
+        installed.1.drain(..).for_each(|(signal, action)| restore(signal, &action));
+    }
+}
+
 impl Drop for Relay {
+    /// The handlers stay a little longer: on a busy machine, a signal to the group can end the program before it has
+    /// reached fold, which must live to save the profile.
     fn drop(&mut self) {
         let _ = PROGRAM.compare_exchange(self.program.0, 0, Ordering::Relaxed, Ordering::Relaxed);
-        let mut installed = INSTALLED.lock().unwrap_or_else(PoisonError::into_inner);
-        installed.0 -= 1;
-        if installed.0 == 0 {
-            installed.1.drain(..).for_each(|(signal, action)| restore(signal, &action));
+        let later = thread::Builder::new().spawn(|| {
+            thread::sleep(ECHO);
+            uninstall();
+        });
+        if later.is_err() {
+            uninstall();
         }
     }
 }
